@@ -1,0 +1,1 @@
+//! Sotto's HTTP client, keystore and wallet.

@@ -1,0 +1,1 @@
+//! Jolteon consensus with commit votes, as a state machine without IO.

@@ -1,0 +1,194 @@
+//! The interface that every scheme implements.
+//!
+//! Calls that take many ciphertexts spread their work over the current rayon pool. Values that a
+//! backend made ([`Ciphertext`], [`Precomputed`], [`BatchKey`]) go back only to that backend,
+//! with the batch that they were made for.
+
+use std::sync::Arc;
+
+use rand::CryptoRng;
+use sotto_types::{Blob, Timestamp, ValidatorId, Weights};
+use zeroize::Zeroizing;
+
+use crate::{
+    BackendSpec, Batch, BatchKey, BatchTime, Cancel, Ciphertext, Labelled, Opened, Opening,
+    Precomputed, Share,
+};
+
+/// No batch may hold more ciphertexts.
+pub const MAX_BATCH: usize = 4096;
+
+/// What keys are dealt for. A quorum of `weights` can decrypt.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    pub backend: BackendSpec,
+    pub weights: Weights,
+    pub max_batch: usize,
+}
+
+/// All that the dealer hands out. Its own secrets are wiped before it returns.
+pub struct Dealt {
+    /// Small: all that a wallet needs.
+    pub encryption_key: Blob,
+    /// Large and public: what nodes need to verify, combine and open.
+    pub decryption_key: Blob,
+    /// One for each validator, in order.
+    pub secret_keys: Vec<SecretKey>,
+}
+
+/// One validator's key shares, encoded.
+pub struct SecretKey(pub Zeroizing<Vec<u8>>);
+
+/// A scheme, before it has keys. [`Setup`] finds the one that its spec names.
+pub trait Backend: Sync {
+    fn name(&self) -> &'static str;
+    fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError>;
+    fn encryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError>;
+    fn decryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError>;
+}
+
+impl Setup {
+    pub fn deal(&self, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
+        self.checked_backend()?.deal(self, rng)
+    }
+
+    pub fn encryptor(&self, encryption_key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {
+        self.checked_backend()?.encryptor(self, encryption_key)
+    }
+
+    pub fn decryptor(&self, decryption_key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError> {
+        self.checked_backend()?.decryptor(self, decryption_key)
+    }
+
+    fn checked_backend(&self) -> Result<&'static dyn Backend, SetupError> {
+        if !(1..=MAX_BATCH).contains(&self.max_batch) {
+            return Err(SetupError::BatchSize(self.max_batch));
+        }
+        Ok(self.backend.backend())
+    }
+}
+
+/// The wallet's side.
+pub trait Encryptor: Send + Sync {
+    /// Encrypts `plaintext` so that it is valid under `label` alone. `time` is the chain's.
+    fn encrypt(
+        &self,
+        label: &[u8],
+        plaintext: &[u8],
+        time: BatchTime,
+        rng: &mut dyn CryptoRng,
+    ) -> Vec<u8>;
+}
+
+/// When a validator may send its share of a batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// There are no shares: `combine` succeeds on an empty list.
+    None,
+    /// Shares are bound to their batch's context, so they may ride on commit votes.
+    FastPath,
+    /// Shares are not bound to a context, so they wait until the batch is final.
+    SlowPath,
+}
+
+/// A node's side: everything that needs no secret.
+pub trait Decryptor: Send + Sync {
+    fn sharing(&self) -> Sharing;
+
+    /// Loads the secret of `validator`, and checks that it belongs to this key.
+    fn sharer(
+        &self,
+        validator: ValidatorId,
+        secret: &SecretKey,
+    ) -> Result<Arc<dyn Sharer>, SetupError>;
+
+    /// Checks many ciphertexts at once. Each verdict depends on that ciphertext alone.
+    fn verify(&self, ciphertexts: &[Labelled]) -> Vec<Result<Ciphertext, InvalidCiphertext>>;
+
+    /// The last block time at which `ciphertext` can join a batch.
+    fn expiry(&self, _ciphertext: &Ciphertext) -> Timestamp {
+        Timestamp::NEVER
+    }
+
+    /// The scheme's rules for a batch at `time`, beyond its size.
+    fn batch_rules(&self, _time: BatchTime) -> Box<dyn BatchRules + '_> {
+        Box::new(AnyBatch)
+    }
+
+    /// The length of each share that `validator` can send, at most.
+    fn max_share_bytes(&self, validator: ValidatorId) -> usize;
+
+    /// Builds the tables for batches of up to `size` now, and not in their first use.
+    fn warm_up(&self, _size: usize) {}
+
+    /// The work that needs only the batch. Gives `None` once `cancel` is raised.
+    fn precompute(&self, batch: &Batch, cancel: &Cancel) -> Option<Precomputed>;
+
+    /// Turns shares of quorum weight into a checked batch key, or names those at fault.
+    fn combine(
+        &self,
+        batch: &Batch,
+        precomputed: &Precomputed,
+        shares: &[(ValidatorId, Share)],
+    ) -> Result<BatchKey, CombineError>;
+
+    fn open(&self, batch: &Batch, precomputed: &Precomputed, key: &BatchKey) -> Opened;
+
+    /// Opens a batch from another node's [`Opening`], trusting none of it. The plaintexts are
+    /// those that `open` gives, and the opening returned holds only what was checked.
+    fn replay(&self, batch: &Batch, opening: &Opening) -> Result<Opened, InvalidOpening>;
+}
+
+/// A validator's side.
+pub trait Sharer: Send + Sync {
+    /// Deterministic, and constant-time in the secret key.
+    fn share(&self, batch: &Batch) -> Share;
+}
+
+/// Decides, one ciphertext after another, which may form a batch.
+pub trait BatchRules {
+    /// Adds `ciphertext` if the batch stays valid. A refusal changes nothing.
+    fn try_add(&mut self, ciphertext: &Ciphertext) -> bool;
+}
+
+struct AnyBatch;
+
+impl BatchRules for AnyBatch {
+    fn try_add(&mut self, _: &Ciphertext) -> bool {
+        true
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SetupError {
+    #[error("there is no backend {name:?}; choose from {known}")]
+    UnknownBackend { name: String, known: String },
+    #[error("bad backend parameter: {0}")]
+    Parameter(String),
+    #[error("the largest batch must be 1 to {MAX_BATCH}, not {0}")]
+    BatchSize(usize),
+    #[error("bad key: {0}")]
+    Key(&'static str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidCiphertext {
+    #[error("the ciphertext is malformed: {0}")]
+    Malformed(&'static str),
+    #[error("the ciphertext's proof is wrong, or was made for another envelope")]
+    Proof,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum CombineError {
+    /// A validator who is listed twice counts once.
+    #[error("the shares weigh less than a quorum")]
+    BelowQuorum,
+    /// Never empty, and never names a validator whose share is right.
+    #[error("validators {0:?} sent wrong shares")]
+    Blame(Vec<ValidatorId>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the opening does not belong to this batch")]
+pub struct InvalidOpening;

@@ -1,0 +1,77 @@
+//! The list of backends, and choosing one by `NAME` or `NAME:key=value,key=value`.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Backend, SetupError, plaintext::Plaintext};
+
+/// Every backend; the first is the default.
+pub fn backends() -> &'static [&'static dyn Backend] {
+    &[&Plaintext]
+}
+
+/// A known backend with its parameters.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct BackendSpec {
+    position: usize,
+    parameters: BTreeMap<String, String>,
+}
+
+impl BackendSpec {
+    pub fn backend(&self) -> &'static dyn Backend {
+        backends()[self.position]
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.backend().name()
+    }
+}
+
+impl FromStr for BackendSpec {
+    type Err = SetupError;
+
+    fn from_str(text: &str) -> Result<Self, SetupError> {
+        let (name, list) = text.split_once(':').unwrap_or((text, ""));
+        let names = || backends().iter().map(|backend| backend.name());
+        let position = names().position(|known| known.eq_ignore_ascii_case(name.trim()));
+        let position = position.ok_or_else(|| SetupError::UnknownBackend {
+            name: name.into(),
+            known: names().collect::<Vec<_>>().join(", "),
+        })?;
+        let mut parameters = BTreeMap::new();
+        for pair in list.split_terminator(',') {
+            let (key, value) = pair
+                .split_once('=')
+                .ok_or_else(|| SetupError::Parameter(format!("{pair:?} is not key=value")))?;
+            if parameters.insert(key.to_owned(), value.to_owned()).is_some() {
+                return Err(SetupError::Parameter(format!("{key:?} is given twice")));
+            }
+        }
+        Ok(Self { position, parameters })
+    }
+}
+
+impl fmt::Display for BackendSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = self.name().to_owned();
+        for (index, (key, value)) in self.parameters.iter().enumerate() {
+            text += &format!("{}{key}={value}", if index == 0 { ':' } else { ',' });
+        }
+        f.pad(&text)
+    }
+}
+
+impl TryFrom<String> for BackendSpec {
+    type Error = SetupError;
+    fn try_from(text: String) -> Result<Self, SetupError> {
+        text.parse()
+    }
+}
+
+impl From<BackendSpec> for String {
+    fn from(spec: BackendSpec) -> Self {
+        spec.to_string()
+    }
+}

@@ -1,0 +1,1 @@
+//! Keys, genesis and local testnets for Sotto.

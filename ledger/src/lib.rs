@@ -1,0 +1,1 @@
+//! Sotto's genesis, envelopes, accounts and execution.

@@ -1,0 +1,1 @@
+//! Sotto's pool of sealed transactions.

@@ -1,0 +1,1 @@
+//! A Sotto node as a state machine without IO.

@@ -1,0 +1,1 @@
+//! A Sotto node on a real network and disk.

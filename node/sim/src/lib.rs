@@ -1,0 +1,1 @@
+//! Sotto nodes on a simulated network and disk, with faults.
