@@ -1,6 +1,10 @@
 //! Byte strings: raw in the codec, hexadecimal in JSON and on screen.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use std::{
+    fmt,
+    ops::{Deref, Range},
+    str::FromStr,
+};
 
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -18,6 +22,12 @@ pub enum HexError {
 }
 
 impl Blob {
+    /// A part of these bytes, without copying.
+    #[must_use]
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        Self(self.0.slice(range))
+    }
+
     pub(crate) fn to_array<const N: usize>(&self) -> Result<[u8; N], HexError> {
         self[..].try_into().map_err(|_| HexError::Length { expected: N, found: self.len() })
     }
