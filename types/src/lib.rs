@@ -3,6 +3,7 @@
 
 mod blob;
 pub mod codec;
+pub mod file;
 mod hash;
 mod numbers;
 mod signing;
