@@ -42,6 +42,10 @@ pub struct SecretKey(pub Zeroizing<Vec<u8>>);
 /// A scheme, before it has keys. [`Setup`] finds the one that its spec names.
 pub trait Backend: Sync {
     fn name(&self) -> &'static str;
+    /// Whether a ciphertext hides its plaintext until the batch is opened.
+    fn conceals(&self) -> bool {
+        true
+    }
     fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError>;
     fn encryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError>;
     fn decryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError>;

@@ -14,6 +14,10 @@ impl Backend for Plaintext {
         "plaintext"
     }
 
+    fn conceals(&self) -> bool {
+        false
+    }
+
     fn deal(&self, setup: &Setup, _: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
         Ok(Dealt {
             encryption_key: Blob::default(),
