@@ -1,1 +1,3 @@
 //! Sotto's demo and benchmarks.
+
+pub mod machine;
