@@ -11,8 +11,8 @@ use sotto_types::{Blob, Timestamp, ValidatorId, Weights};
 use zeroize::Zeroizing;
 
 use crate::{
-    BackendSpec, Batch, BatchKey, BatchTime, Cancel, Ciphertext, Labelled, Opened, Opening,
-    Precomputed, Share,
+    BackendSpec, Batch, BatchKey, BatchTime, Cancel, Ciphertext, KernelError, Labelled, Opened,
+    Opening, Precomputed, Share,
 };
 
 /// No batch may hold more ciphertexts.
@@ -42,6 +42,12 @@ pub struct SecretKey(pub Zeroizing<Vec<u8>>);
 /// A scheme, before it has keys. [`Setup`] finds the one that its spec names.
 pub trait Backend: Sync {
     fn name(&self) -> &'static str;
+
+    /// Each parameter that a spec may set, with the values that it can take.
+    fn parameters(&self) -> &'static [(&'static str, &'static [&'static str])] {
+        &[]
+    }
+
     /// Whether a ciphertext hides its plaintext until the batch is opened.
     fn conceals(&self) -> bool {
         true
@@ -82,6 +88,28 @@ pub trait Encryptor: Send + Sync {
         time: BatchTime,
         rng: &mut dyn CryptoRng,
     ) -> Vec<u8>;
+
+    /// What a dishonest sender can do, for tests and simulations: a ciphertext that passes
+    /// [`Decryptor::verify`] but has `flaw`. `None` if the scheme has no such ciphertexts.
+    fn encrypt_flawed(
+        &self,
+        _label: &[u8],
+        _plaintext: &[u8],
+        _time: BatchTime,
+        _flaw: Flaw,
+        _rng: &mut dyn CryptoRng,
+    ) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+/// What can be wrong with a valid ciphertext, and show only once it is opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flaw {
+    /// It opens to no plaintext.
+    Undecryptable,
+    /// It opens to its plaintext, but its replay hint is false, so a replay takes the long way.
+    FalseHint,
 }
 
 /// When a validator may send its share of a batch.
@@ -173,6 +201,8 @@ pub enum SetupError {
     BatchSize(usize),
     #[error("bad key: {0}")]
     Key(&'static str),
+    #[error(transparent)]
+    Kernel(#[from] KernelError),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -5,7 +5,11 @@ use std::sync::Arc;
 use rand::CryptoRng;
 use sotto_types::{Blob, ValidatorId};
 
-use crate::*;
+use crate::{
+    Backend, Batch, BatchKey, BatchTime, Cancel, Ciphertext, CombineError, Dealt, Decryptor,
+    Encryptor, InvalidCiphertext, InvalidOpening, Labelled, Opened, Opening, Precomputed,
+    SecretKey, Setup, SetupError, Share, Sharer, Sharing,
+};
 
 pub(crate) struct Plaintext;
 

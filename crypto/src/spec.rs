@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, SetupError, plaintext::Plaintext};
+use crate::{Backend, SetupError, btx::Btx, plaintext::Plaintext};
 
 /// Every backend; the first is the default.
 pub fn backends() -> &'static [&'static dyn Backend] {
-    &[&Plaintext]
+    &[&Btx, &Plaintext]
 }
 
 /// A known backend with its parameters.
@@ -45,12 +45,27 @@ impl FromStr for BackendSpec {
             let (key, value) = pair
                 .split_once('=')
                 .ok_or_else(|| SetupError::Parameter(format!("{pair:?} is not key=value")))?;
+            check_parameter(backends()[position], key, value)?;
             if parameters.insert(key.to_owned(), value.to_owned()).is_some() {
                 return Err(SetupError::Parameter(format!("{key:?} is given twice")));
             }
         }
         Ok(Self { position, parameters })
     }
+}
+
+fn check_parameter(backend: &dyn Backend, key: &str, value: &str) -> Result<(), SetupError> {
+    let (name, known) = (backend.name(), backend.parameters());
+    let problem = match known.iter().find(|(known, _)| *known == key) {
+        Some((_, values)) if values.contains(&value) => return Ok(()),
+        Some((_, values)) => format!("{key} is {}, not {value:?}", values.join(" or ")),
+        None if known.is_empty() => format!("{name} takes no parameters, and was given {key:?}"),
+        None => {
+            let keys: Vec<_> = known.iter().map(|(key, _)| *key).collect();
+            format!("{name} has no parameter {key:?}; it takes {}", keys.join(", "))
+        }
+    };
+    Err(SetupError::Parameter(problem))
 }
 
 impl fmt::Display for BackendSpec {

@@ -1,0 +1,53 @@
+//! BTX, from Agarwal, Das, Poorebrahim Gilkalaye, Rindal and Shoup's paper of that name.
+//!
+//! With a secret τ and batches of up to n, a ciphertext is [r]₁ and its pad is [r·τⁿ⁺¹] in the
+//! target group. The key of a batch is σ = Σ τⁱ⁺¹·[rᵢ]₁, of which each validator computes Shamir
+//! shares. Let h[d] = [τⁿ⁺¹⁺ᵈ]₂, except that h[0] is withheld. Then the pad of slot l is
+//! e(σ, h[−l − 1]) less the cross terms Σ e([rᵢ]₁, h[i − l]), which are a Toeplitz product.
+//!
+//! Where this departs from the paper:
+//! - The pad keys an AEAD, and the proof covers the key, a label and the payload.
+//! - Each share carries a mask that cancels only among shares for one block.
+//! - The batch key is checked on the slot after the last, whose pad must be the identity.
+//! - r comes from a seed inside the payload, with which anyone can open a slot again cheaply.
+
+mod ciphertext;
+mod combine;
+mod deal;
+mod decrypt;
+mod encrypt;
+mod keys;
+mod opening;
+mod share;
+mod verify;
+
+use std::sync::Arc;
+
+use rand::CryptoRng;
+use sotto_types::Blob;
+
+use crate::{
+    Backend, Dealt, Decryptor, Encryptor, KernelChoice, Setup, SetupError, kernel::with_kernel,
+};
+
+pub(crate) struct Btx;
+
+impl Backend for Btx {
+    fn name(&self) -> &'static str {
+        "btx"
+    }
+
+    fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
+        deal::deal(setup, rng)
+    }
+
+    fn encryptor(&self, _: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {
+        Ok(Arc::new(encrypt::PreparedKey::new(keys::EncryptionKey::decode(key)?)))
+    }
+
+    fn decryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError> {
+        with_kernel!(KernelChoice::selected()?, K => {
+            Ok(Arc::new(decrypt::BtxDecryptor::<K>::load(setup, key)?))
+        })
+    }
+}

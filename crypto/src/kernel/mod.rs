@@ -1,0 +1,98 @@
+//! Kernels: arithmetic on packs of independent field elements.
+//!
+//! Everything above this module is written once, over [`Kernel`]. The portable kernel has one
+//! lane and calls blst; the other has eight lanes of AVX-512 IFMA.
+
+mod choice;
+mod packed;
+mod portable;
+mod tower;
+
+pub(crate) use choice::with_kernel;
+pub use choice::{KernelChoice, KernelError};
+pub(crate) use packed::{Packed, assign_if, gather, pack, pack_all, splat, unpack_all};
+pub(crate) use portable::Fp;
+pub(crate) use tower::{Fp2, Fp12};
+
+/// No kernel has more lanes.
+pub(crate) const MAX_LANES: usize = 8;
+
+/// One bit for each lane.
+pub(crate) type LaneMask = u8;
+
+/// A pack of elements of Fp or Fp2. The blank value is zero.
+///
+/// Only `add` and `times` let the representation grow, so a chain of them must be short:
+/// `docs/arithmetic.md` has the bound.
+pub(crate) trait Field: Packed {
+    fn one() -> Self;
+    fn add(&self, other: &Self) -> Self;
+    fn sub(&self, other: &Self) -> Self;
+    fn mul(&self, other: &Self) -> Self;
+    fn square(&self) -> Self;
+    fn times<const FACTOR: u64>(&self) -> Self;
+    /// Multiplies by 3b, where y² = x³ + b is the curve over this field.
+    fn times_3b(&self) -> Self;
+    fn zero_lanes(&self) -> LaneMask;
+    /// Inverts every lane with one inversion in all. Zero stays zero.
+    fn invert_all(values: &mut [Self]);
+
+    fn neg(&self) -> Self {
+        Self::blank().sub(self)
+    }
+
+    /// ab + cd
+    fn sum_of_products(a: &Self, b: &Self, c: &Self, d: &Self) -> Self {
+        a.mul(b).add(&c.mul(d))
+    }
+}
+
+/// A pack of elements of Fp, with the operations of the tower that are worth tuning.
+pub(crate) trait Kernel: Field<Kernel = Self> {
+    const LANES: usize;
+    const ALL_LANES: LaneMask = LaneMask::MAX >> (MAX_LANES - Self::LANES);
+
+    /// Takes exactly `LANES` values.
+    fn from_lanes(lanes: &[Fp]) -> Self;
+    /// Fills exactly `LANES` values.
+    fn to_lanes(&self, lanes: &mut [Fp]);
+    fn splat(value: &Fp) -> Self;
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize);
+    /// Constant-time in `mask`.
+    fn assign_if(&mut self, mask: LaneMask, source: &Self);
+
+    fn mul_fp2(a: &Fp2<Self>, b: &Fp2<Self>) -> Fp2<Self>;
+    fn square_fp2(a: &Fp2<Self>) -> Fp2<Self>;
+    fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self>;
+    fn square_fp12(f: &mut Fp12<Self>);
+    /// Multiplies `f` by 1 + aw² + bw³.
+    fn mul_by_line(f: &mut Fp12<Self>, a: &Fp2<Self>, b: &Fp2<Self>);
+    /// Squares a member of the cyclotomic subgroup.
+    fn square_cyclotomic(f: &mut Fp12<Self>);
+    /// The same for the coefficients of w, w², w⁴ and w⁵, which depend on no other.
+    fn square_compressed(f: &mut Fp12<Self>);
+}
+
+/// Montgomery's trick along the packs, and again across the lanes of their product.
+fn invert_packs<K: Kernel>(values: &mut [K]) {
+    let one = K::one();
+    let mut product = one;
+    let mut earlier = Vec::with_capacity(values.len());
+    for value in values.iter_mut() {
+        let zeros = value.zero_lanes();
+        value.assign_if(zeros, &one);
+        earlier.push((product, zeros));
+        product = product.mul(value);
+    }
+    let lanes = &mut [Fp::blank(); MAX_LANES][..K::LANES];
+    product.to_lanes(lanes);
+    match lanes {
+        [only] => *only = only.inverse(),
+        _ => invert_packs(lanes),
+    }
+    let mut inverse = K::from_lanes(lanes);
+    for (value, (earlier, zeros)) in values.iter_mut().zip(&earlier).rev() {
+        (*value, inverse) = (inverse.mul(earlier), inverse.mul(value));
+        value.assign_if(*zeros, &K::blank());
+    }
+}
