@@ -1,0 +1,68 @@
+//! When a leader proposes, and what.
+
+use sotto_consensus::{self as consensus, Turn};
+use sotto_crypto::BatchTime;
+use sotto_types::{Blob, Round, Timestamp};
+
+use crate::Replica;
+
+/// With this many unexecuted blocks of envelopes behind it, a leader waits for execution, as long
+/// as its turn allows. Blocks come less often, and fuller, which costs less for each envelope.
+const SLOW_AT_BLOCKS: usize = 4;
+/// With this many, it proposes an empty block, and the API pushes back.
+pub(crate) const STOP_AT_BLOCKS: usize = 6;
+
+pub(crate) struct Proposer {
+    /// The round in which the mempool was found to hold nothing to propose.
+    found_empty: Option<Round>,
+    pub wake_at: Timestamp,
+}
+
+impl Proposer {
+    pub fn new() -> Self {
+        Self { found_empty: None, wake_at: Timestamp::NEVER }
+    }
+
+    /// Something has happened that may make an envelope fit to propose.
+    pub fn look_again(&mut self) {
+        self.found_empty = None;
+    }
+}
+
+impl Replica {
+    /// Proposes if it is time to, and says whether it did.
+    pub(crate) fn try_propose(&mut self) -> bool {
+        self.proposer.wake_at = Timestamp::NEVER;
+        let Some(turn) = self.consensus.turn(self.now).filter(|_| !self.is_overloaded()) else {
+            return false;
+        };
+        if self.now < turn.opens {
+            self.proposer.wake_at = turn.opens;
+            return false;
+        }
+        let (round, must) = (self.consensus.round(), self.now >= turn.closes);
+        let worth_looking = must || self.proposer.found_empty != Some(round);
+        let payload = if worth_looking { self.choose_payload(&turn, must) } else { Vec::new() };
+        if payload.is_empty() && !must {
+            self.proposer = Proposer { found_empty: Some(round), wake_at: turn.closes };
+            return false;
+        }
+        self.run_consensus(consensus::Event::Propose(payload));
+        true
+    }
+
+    fn choose_payload(&self, turn: &Turn, must: bool) -> Vec<Blob> {
+        let ancestors = self.slots.branch(&turn.parent.reference());
+        if ancestors.blocks() >= if must { STOP_AT_BLOCKS } else { SLOW_AT_BLOCKS } {
+            return Vec::new();
+        }
+        let time = BatchTime { block: turn.time, last_batch: turn.parent.latest_payload_time() };
+        let nonces = |sender: &_| ancestors.next_nonce(&self.ledger, sender);
+        // A sealed transfer in an ancestor may empty the account, and its queue would ride free.
+        let budget = |sender: &_| {
+            (!ancestors.has_sender(sender)).then(|| self.ledger.account(sender).balance)
+        };
+        let chosen = self.mempool.select(self.chain.rules.draft(time, &nonces), budget);
+        chosen.iter().map(|envelope| envelope.bytes().clone()).collect()
+    }
+}
