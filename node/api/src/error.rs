@@ -31,13 +31,13 @@ pub enum ErrorCode {
     /// The ciphertext is malformed, its proof is wrong, or it was made for another envelope.
     BadCiphertext,
     Expired,
+    ExpiryTooFar,
     NonceUsed,
-    NonceTooHigh,
     /// Below the chain's minimum, or not enough to replace a pending envelope.
     FeeTooLow,
     /// The sender's balance does not cover the fees of its pending envelopes.
     InsufficientFunds,
-    /// The sender has as many pending envelopes as one may.
+    /// The nonce is further ahead than one sender may queue.
     SenderLimit,
     MempoolFull,
     RateLimited,
@@ -59,15 +59,12 @@ impl ErrorCode {
             | Self::WrongChain
             | Self::BadSignature
             | Self::BadCiphertext
-            | Self::Expired => 400,
+            | Self::Expired
+            | Self::ExpiryTooFar => 400,
             Self::NotFound | Self::NoFaucet => 404,
             Self::MethodNotAllowed => 405,
             Self::RequestTimeout => 408,
-            Self::NonceUsed
-            | Self::NonceTooHigh
-            | Self::FeeTooLow
-            | Self::InsufficientFunds
-            | Self::FaucetEmpty => 409,
+            Self::NonceUsed | Self::FeeTooLow | Self::InsufficientFunds | Self::FaucetEmpty => 409,
             Self::TooLarge => 413,
             Self::SenderLimit | Self::RateLimited => 429,
             Self::Internal => 500,

@@ -21,11 +21,13 @@
 mod block;
 mod error;
 mod node;
+mod request;
 mod transaction;
 
 pub use block::*;
 pub use error::*;
 pub use node::*;
+pub use request::*;
 pub use transaction::*;
 
 /// The most bytes in the body of a request.

@@ -109,7 +109,7 @@ pub struct FaucetPayment {
 pub struct Evidence {
     #[schema(value_type = u16)]
     pub validator: ValidatorId,
-    /// What it did, such as `double_vote` or `bad_share`.
+    /// `double_proposal`, `double_vote`, `double_commit_vote`, `double_timeout` or `bad_share`.
     pub kind: String,
     #[schema(value_type = u64)]
     pub round: Round,

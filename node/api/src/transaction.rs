@@ -17,7 +17,7 @@ pub struct Submission {
     pub envelope: Blob,
 }
 
-/// The node holds the envelope. Submitting it again gives the same reply.
+/// The node holds the envelope. Until it is executed, submitting it again gives the same reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Submitted {
     #[schema(value_type = String)]
@@ -52,6 +52,7 @@ pub enum TxStatus {
 pub enum DropReason {
     /// By an envelope with the same nonce and a higher fee.
     Replaced,
+    /// The mempool was full, or the sender's balance no longer covers the fee.
     Evicted,
     Expired,
     /// By another envelope, which was committed.

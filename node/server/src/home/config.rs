@@ -53,7 +53,7 @@ pub struct PeerConfig {
 pub struct HostPort(String);
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not host:port, such as \"node1.example.org:7000\" or \"[::1]:7000\"")]
+#[error("{0:?} is not host:port, such as \"node1.example.org:7401\" or \"[::1]:7401\"")]
 pub struct NotHostPort(String);
 
 impl Config {
@@ -88,7 +88,7 @@ impl Config {
 
 impl Default for Listen {
     fn default() -> Self {
-        Self { peer: ([0, 0, 0, 0], 7000).into(), api: ([127, 0, 0, 1], 7001).into() }
+        Self { peer: ([0, 0, 0, 0], 7401).into(), api: ([127, 0, 0, 1], 7400).into() }
     }
 }
 

@@ -70,6 +70,7 @@ impl KeyFile {
 
     fn body(self, bytes: &[u8]) -> anyhow::Result<&[u8]> {
         let prefix = format!("sotto {} ", self.kind);
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let parts = bytes.strip_prefix(prefix.as_bytes()).and_then(|rest| {
             let (line, body) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
             Some((str::from_utf8(line).ok()?.trim().parse().ok()?, body))

@@ -14,6 +14,7 @@ pub use config::{CONFIG_FORMAT, Config, HostPort, Listen, NotHostPort, PeerConfi
 use serde::Deserialize;
 use sotto_crypto::{Decryptor, SecretKey, Sharer};
 use sotto_ledger::{GENESIS_FORMAT, Genesis};
+use sotto_storage::{DataFolder, Journal};
 use sotto_types::{
     Blob, Signer, SigningKey, ValidatorId,
     file::{self, Access},
@@ -24,6 +25,14 @@ pub const CONFIG_FILE: &str = "config.toml";
 pub const GENESIS_FILE: &str = "genesis.json";
 /// The folder of all that a node writes.
 pub const DATA_FOLDER: &str = "data";
+const FILES: [&str; 6] = [
+    CONFIG_FILE,
+    GENESIS_FILE,
+    keys::DECRYPTION.name,
+    keys::SIGNING.name,
+    keys::SHARE.name,
+    keys::FAUCET.name,
+];
 
 /// What goes into a new home.
 #[derive(Clone, Copy)]
@@ -56,9 +65,8 @@ pub struct ValidatorKeys {
 
 /// Makes a home at `path`. It overwrites nothing.
 pub fn create(path: &Path, new: NewHome<'_>) -> anyhow::Result<()> {
-    ensure!(!path.join(CONFIG_FILE).exists(), "{} already holds a node", path.display());
-    let data = path.join(DATA_FOLDER);
-    file::create_folder(&data).with_context(|| cannot_write(&data))?;
+    ensure!(is_vacant(path), "{} already holds a node", path.display());
+    Journal::create(&DataFolder::lock(&path.join(DATA_FOLDER))?, new.genesis.chain.id())?;
     let write_text = |name, text: String| {
         let path = path.join(name);
         file::create(&path, text.as_bytes(), Access::Public).with_context(|| cannot_write(&path))
@@ -74,6 +82,22 @@ pub fn create(path: &Path, new: NewHome<'_>) -> anyhow::Result<()> {
     }
     // Last, so that a home with a configuration is a whole one.
     write_text(CONFIG_FILE, toml::to_string(new.config)?)
+}
+
+/// Whether `path` holds no part of a node. It may hold other files.
+pub fn is_vacant(path: &Path) -> bool {
+    FILES.iter().chain([&DATA_FOLDER]).all(|name| !path.join(name).exists())
+}
+
+/// Deletes a stopped node's keys and data, and nothing else: a wallet may share the folder.
+pub fn remove(path: &Path) -> anyhow::Result<()> {
+    let data = path.join(DATA_FOLDER);
+    let _lock = DataFolder::lock(&data)?;
+    let cannot_delete = |path: &Path| format!("cannot delete {}", path.display());
+    for file in FILES.iter().map(|name| path.join(name)).filter(|file| file.exists()) {
+        fs::remove_file(&file).with_context(|| cannot_delete(&file))?;
+    }
+    fs::remove_dir_all(&data).with_context(|| cannot_delete(&data))
 }
 
 pub fn read_config(home: &Path) -> anyhow::Result<Config> {
@@ -138,7 +162,7 @@ struct Versioned {
     format: u32,
 }
 
-pub(crate) fn check_format(found: u32, known: u32) -> anyhow::Result<()> {
+fn check_format(found: u32, known: u32) -> anyhow::Result<()> {
     ensure!(found == known, "it has format version {found}; this program reads version {known}");
     Ok(())
 }
@@ -153,10 +177,10 @@ fn text(bytes: &[u8]) -> anyhow::Result<&str> {
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
-pub(crate) fn cannot_use(path: &Path) -> String {
+fn cannot_use(path: &Path) -> String {
     format!("cannot use {}", path.display())
 }
 
-pub(crate) fn cannot_write(path: &Path) -> String {
+fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

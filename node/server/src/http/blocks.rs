@@ -1,0 +1,88 @@
+//! Routes for committed blocks.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use sotto_api::{ApiError, Block, BlockSummary, Blocks, BlocksQuery, ErrorCode};
+use sotto_storage::History;
+use sotto_types::Height;
+
+use super::{
+    Api,
+    extract::{Options, Parameter, Refusal, Reply, page_size},
+};
+use crate::records::KnownBlock;
+
+const DEFAULT_PAGE: usize = 20;
+
+/// A page of committed blocks, the newest first.
+#[utoipa::path(
+    get, path = "/v1/blocks", params(BlocksQuery),
+    responses((status = 200, body = Blocks), (status = 400, body = ApiError)),
+)]
+pub(super) async fn list(
+    State(api): State<Arc<Api>>,
+    Options(page): Options<BlocksQuery>,
+) -> Reply<Blocks> {
+    let size = page_size(page.limit, DEFAULT_PAGE)?;
+    let in_flight = api.replica.ask(move |state| {
+        let end = state.replica.status().committed_height.next();
+        let heights = (0..page.before.map_or(end, |before| before.min(end)).0).rev().take(size);
+        heights.map(Height).map(|height| (height, state.block(height))).collect::<Vec<_>>()
+    });
+    let (in_flight, genesis) = (in_flight.await?, genesis(&api));
+    let blocks: Vec<_> = (api.read(move |history| {
+        let summary = |(height, known)| match height {
+            Height(0) => Ok(Some(genesis.clone())),
+            _ => Ok(or_archived(known, history, height)?.map(|known| known.summary())),
+        };
+        in_flight.into_iter().map(summary).filter_map(Result::transpose).collect()
+    }))
+    .await?;
+    let next = blocks.last().map(|oldest| oldest.height).filter(|height| *height > Height(0));
+    Ok(Json(Blocks { blocks, next }))
+}
+
+/// One committed block, with its transactions. Height 0 is the genesis.
+#[utoipa::path(
+    get, path = "/v1/blocks/{height}", params(("height" = u64, Path)),
+    responses((status = 200, body = Block), (status = "4XX", body = ApiError)),
+)]
+pub(super) async fn block(
+    State(api): State<Arc<Api>>,
+    Parameter(height): Parameter<Height>,
+) -> Reply<Block> {
+    if height == Height(0) {
+        return Ok(Json(Block { summary: genesis(&api), transactions: Vec::new() }));
+    }
+    let in_flight = api.replica.ask(move |state| state.block(height)).await?;
+    let block = api.read(move |history| {
+        Ok(or_archived(in_flight, history, height)?.map(|known| {
+            let positions = 0..known.block().payload().len();
+            Block {
+                summary: known.summary(),
+                transactions: positions.map(|p| known.transaction(p)).collect(),
+            }
+        }))
+    });
+    let unknown = || {
+        Refusal::new(ErrorCode::NotFound, format!("this node has not committed block {height} yet"))
+    };
+    block.await?.map(Json).ok_or_else(unknown)
+}
+
+fn or_archived(
+    known: Option<KnownBlock>,
+    history: &History,
+    height: Height,
+) -> anyhow::Result<Option<KnownBlock>> {
+    match known {
+        None => Ok(history.block(height)?.map(|archived| KnownBlock::Executed(archived.into()))),
+        known => Ok(known),
+    }
+}
+
+fn genesis(api: &Api) -> BlockSummary {
+    let summary = KnownBlock::Committed(api.facts.chain.genesis.clone()).summary();
+    BlockSummary { state_root: Some(api.facts.genesis_root), ..summary }
+}

@@ -1,0 +1,7 @@
+//! Whole nodes on real sockets and files, in one process.
+
+mod api;
+mod cluster;
+mod faucet;
+mod home;
+mod support;

@@ -1,0 +1,134 @@
+//! The accounts in sled, as they were at the latest checkpoint.
+//!
+//! sled's atomic batches leak memory with every key written, so a checkpoint writes its accounts
+//! one by one and itself last. Each account keeps its previous value beside the new one, which
+//! makes a checkpoint that a crash interrupted invisible.
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+use sotto_ledger::{Account, AccountIndex, Allocation, Amount, Ledger};
+use sotto_types::{Height, Nonce, StateRoot, codec};
+
+const STORE_FORMAT: u32 = 1;
+const CACHE_BYTES: u64 = 8 << 20;
+/// Sorts before the accounts, whose keys are their indexes in big-endian.
+const CHECKPOINT_KEY: &[u8] = b"";
+
+/// How far the store has followed the archive.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    /// Tells the archive file from any other.
+    pub archive_salt: [u8; 32],
+    pub genesis_root: StateRoot,
+    pub height: Height,
+    pub transactions: u64,
+    pub burned: Amount,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versions {
+    /// The height of the checkpoint that wrote `latest`.
+    height: Height,
+    latest: Account,
+    previous: Option<Account>,
+}
+
+/// Holds only the accounts that have changed since the genesis.
+pub(crate) struct Accounts {
+    db: sled::Db,
+    saved: Height,
+}
+
+impl Versions {
+    fn at(&self, checkpoint: Height) -> Option<Account> {
+        if self.height <= checkpoint { Some(self.latest) } else { self.previous }
+    }
+}
+
+impl Accounts {
+    /// Also gives the latest checkpoint, if there has been one.
+    pub fn open(path: &Path) -> anyhow::Result<(Self, Option<Checkpoint>)> {
+        let db = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open()?;
+        let stored = db.get(CHECKPOINT_KEY)?.map(|bytes| {
+            let (format, checkpoint): (u32, _) = codec::decode_prefix(&bytes)?;
+            ensure!(format == STORE_FORMAT, "it has format version {format}, not {STORE_FORMAT}");
+            Ok(codec::decode::<Checkpoint>(checkpoint)?)
+        });
+        let checkpoint = stored.transpose()?;
+        Ok((Self { db, saved: checkpoint.unwrap_or_default().height }, checkpoint))
+    }
+
+    /// Compare the result's root with the archive's before using it.
+    pub fn ledger(&self, opening: &[Allocation], burned: Amount) -> anyhow::Result<Ledger> {
+        let opened =
+            |&Allocation { address, balance }| Account { address, balance, nonce: Nonce(0) };
+        let mut accounts: Vec<_> = opening.iter().map(opened).collect();
+        for entry in self.db.range([0u8; 8]..) {
+            let (key, value) = entry?;
+            let index = u64::from_be_bytes(key[..].try_into()?) as usize;
+            let Some(account) = codec::decode::<Versions>(&value)?.at(self.saved) else { continue };
+            match accounts.get_mut(index) {
+                Some(known) => *known = account,
+                None => accounts.push(account),
+            }
+        }
+        Ok(Ledger::restore(accounts, burned))
+    }
+
+    pub fn save(
+        &mut self,
+        changed: &BTreeMap<AccountIndex, Account>,
+        checkpoint: Checkpoint,
+    ) -> anyhow::Result<()> {
+        self.write(changed, checkpoint.height)?;
+        self.db.insert(CHECKPOINT_KEY, codec::encode(&(STORE_FORMAT, checkpoint)))?;
+        self.db.flush()?;
+        self.saved = checkpoint.height;
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        changed: &BTreeMap<AccountIndex, Account>,
+        height: Height,
+    ) -> anyhow::Result<()> {
+        for (index, &latest) in changed {
+            let key = (index.0 as u64).to_be_bytes();
+            let old =
+                self.db.get(key)?.map(|bytes| codec::decode::<Versions>(&bytes)).transpose()?;
+            let previous = old.and_then(|versions| versions.at(self.saved));
+            self.db.insert(key, codec::encode(&Versions { height, latest, previous }))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sotto_ledger::Address;
+
+    use super::*;
+
+    #[test]
+    fn checkpoints_that_were_interrupted_are_invisible() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut accounts, _) = Accounts::open(folder.path()).unwrap();
+        let account = |balance| Account { address: Address::default(), balance, nonce: Nonce(0) };
+        let changes = |balances: &[u64]| -> BTreeMap<_, _> {
+            (0..).map(AccountIndex).zip(balances.iter().copied().map(Amount).map(account)).collect()
+        };
+        let at = |height| Checkpoint { height: Height(height), ..Checkpoint::default() };
+        let balances = |accounts: &Accounts| -> Vec<u64> {
+            let ledger = accounts.ledger(&[], Amount::ZERO).unwrap();
+            ledger.accounts().iter().map(|account| account.balance.0).collect()
+        };
+        accounts.save(&changes(&[1]), at(10)).unwrap();
+        accounts.write(&changes(&[2, 2]), Height(20)).unwrap();
+        accounts.write(&changes(&[3, 3]), Height(30)).unwrap();
+        assert_eq!(balances(&accounts), [1]);
+        accounts.save(&changes(&[4, 4]), at(40)).unwrap();
+        assert_eq!(balances(&accounts), [4, 4]);
+    }
+}

@@ -1,0 +1,186 @@
+//! Finding a block by height and a transaction by id, in files that take no memory and no time to
+//! open however long the chain is. sled's memory and start-up time grow with its keys.
+//!
+//! Writing an entry again changes nothing, so after a crash both are brought up to date by going
+//! over the blocks since they were last synced.
+
+use std::{
+    fs::{File, OpenOptions},
+    io,
+    ops::Range,
+    os::unix::fs::FileExt,
+    path::Path,
+};
+
+use sotto_types::{Height, TxId};
+
+use crate::frame::Source;
+
+fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// The archive offset of each block, as an array that starts with height 1.
+pub(crate) struct HeightIndex(File);
+
+impl HeightIndex {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        open(path).map(Self)
+    }
+
+    pub fn insert(&self, height: Height, offset: u64) -> io::Result<()> {
+        self.0.write_all_at(&offset.to_le_bytes(), Self::place(height))
+    }
+
+    pub fn get(&self, height: Height) -> io::Result<u64> {
+        let mut offset = [0; 8];
+        self.0.read_exact_at(&mut offset, Self::place(height))?;
+        Ok(u64::from_le_bytes(offset))
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+
+    fn place(height: Height) -> u64 {
+        8 * height.steps_from(Height(1))
+    }
+}
+
+/// Zero when empty. From the top: 64 bits of the id's fingerprint, 48 of height, 16 of checksum.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Slot(u128);
+
+/// One disk sector, which a power loss cannot tear.
+const BUCKET_BYTES: u64 = 512;
+/// Three quarters of a bucket's slots: then about one bucket in 20 spills into the next.
+const ENTRIES_PER_BUCKET: u64 = 24;
+const FIRST_TABLE_BUCKETS: u64 = 1024;
+
+/// The height of each transaction: hash tables end to end, each twice as large as the one
+/// before. Entries go into the last, and never move.
+pub(crate) struct TransactionIndex {
+    file: File,
+    /// Unknown to senders, who could otherwise choose ids that crowd one bucket.
+    salt: [u8; 32],
+}
+
+impl TransactionIndex {
+    pub fn open(path: &Path, salt: [u8; 32]) -> io::Result<Self> {
+        Ok(Self { file: open(path)?, salt })
+    }
+
+    /// Adds the transaction that has `earlier` others before it in the chain.
+    pub fn insert(&self, earlier: u64, id: TxId, height: Height) -> io::Result<()> {
+        let table = table_of(earlier);
+        let is_first = earlier == table.start * ENTRIES_PER_BUCKET;
+        if is_first && !self.can_hold(earlier + 1)? {
+            self.file.set_len(table.end * BUCKET_BYTES)?;
+        }
+        let (start, fingerprint) = self.hash(id);
+        let (place, _) = self.probe(table, start, fingerprint)?;
+        self.file.write_all_at(&Slot::new(fingerprint, height).0.to_le_bytes(), place)
+    }
+
+    /// Where `id` is if it is among the chain's first `count` transactions. One time in about
+    /// 2^58 for each table, an id that is absent gets a height too: look in the block.
+    pub fn get(&self, count: u64, id: TxId) -> io::Result<Option<Height>> {
+        let (start, fingerprint) = self.hash(id);
+        let mut unsearched = count;
+        while unsearched > 0 {
+            let table = table_of(unsearched - 1);
+            unsearched = table.start * ENTRIES_PER_BUCKET;
+            let (_, slot) = self.probe(table, start, fingerprint)?;
+            if slot != Slot::EMPTY {
+                return Ok(Some(slot.height()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the file is as long as `count` entries make it.
+    pub fn can_hold(&self, count: u64) -> io::Result<bool> {
+        Ok(count == 0 || self.file.size()? >= table_of(count - 1).end * BUCKET_BYTES)
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+
+    /// The slot that holds `fingerprint`, or else the empty one where it belongs, and its offset.
+    fn probe(&self, table: Range<u64>, start: u64, fingerprint: u64) -> io::Result<(u64, Slot)> {
+        let damaged = || io::Error::other("the transaction index is damaged");
+        let buckets = table.end - table.start;
+        let mut bucket = [0; BUCKET_BYTES as usize];
+        for step in 0..buckets {
+            let offset = (table.start + start.wrapping_add(step) % buckets) * BUCKET_BYTES;
+            self.file.read_exact_at(&mut bucket, offset)?;
+            for (place, bytes) in (offset..).step_by(size_of::<Slot>()).zip(bucket.as_chunks().0) {
+                let slot = Slot(u128::from_le_bytes(*bytes));
+                if slot != Slot::new(slot.fingerprint(), slot.height()) {
+                    return Err(damaged());
+                }
+                if slot == Slot::EMPTY || slot.fingerprint() == fingerprint {
+                    return Ok((place, slot));
+                }
+            }
+        }
+        Err(damaged())
+    }
+
+    fn hash(&self, id: TxId) -> (u64, u64) {
+        let hash = blake3::keyed_hash(&self.salt, &id.0);
+        let words: &[[u8; 8]] = hash.as_bytes().as_chunks().0;
+        (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]) | 1)
+    }
+}
+
+impl Slot {
+    const EMPTY: Self = Self(0);
+
+    fn new(fingerprint: u64, height: Height) -> Self {
+        let fields = u128::from(fingerprint) << 64 | u128::from(height.0 << 16);
+        // A prime modulus, so that changing any one byte changes the sum.
+        Self(fields | (fields % 65_521))
+    }
+
+    fn fingerprint(self) -> u64 {
+        (self.0 >> 64) as u64
+    }
+
+    fn height(self) -> Height {
+        Height(self.0 as u64 >> 16)
+    }
+}
+
+/// The buckets of the table that takes the entry with `earlier` others before it.
+fn table_of(earlier: u64) -> Range<u64> {
+    let doublings = (earlier / (FIRST_TABLE_BUCKETS * ENTRIES_PER_BUCKET) + 1).ilog2();
+    let buckets = FIRST_TABLE_BUCKETS << doublings;
+    buckets - FIRST_TABLE_BUCKETS..2 * buckets - FIRST_TABLE_BUCKETS
+}
+
+#[cfg(test)]
+mod tests {
+    use sotto_types::Digest;
+
+    use super::*;
+
+    #[test]
+    fn every_transaction_is_found_across_tables_even_if_inserted_twice() {
+        let folder = tempfile::tempdir().unwrap();
+        let index = TransactionIndex::open(&folder.path().join("index"), [7; 32]).unwrap();
+        let id = |number: u64| TxId(Digest::of("test", &number).0);
+        let count = 80_000;
+        assert_eq!(table_of(count).start, 3 * FIRST_TABLE_BUCKETS);
+        for number in (0..count).chain(20_000..30_000) {
+            index.insert(number, id(number), Height(number / 7)).unwrap();
+        }
+        for number in 0..count {
+            assert_eq!(index.get(count, id(number)).unwrap(), Some(Height(number / 7)));
+        }
+        for number in count..count + 1000 {
+            assert_eq!(index.get(count, id(number)).unwrap(), None);
+        }
+    }
+}
