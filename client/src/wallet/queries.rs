@@ -1,0 +1,87 @@
+//! The commands that need a node but no password.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use sotto_api::ErrorCode;
+use sotto_types::TxId;
+use tokio::time::{sleep, timeout_at};
+
+use super::{
+    Wallet,
+    args::{AccountRef, Patience},
+    follow::{Ending, Follower},
+};
+use crate::{
+    Exit,
+    output::{self, escape},
+};
+
+const RETRY: Duration = Duration::from_millis(500);
+
+impl Wallet {
+    pub(super) async fn balance(&self, account: &AccountRef) -> anyhow::Result<()> {
+        let address = self.resolve(account)?;
+        self.trusted_chain().await?;
+        let account = self.client.account(address).await?;
+        output::result(self.json, &account, account.balance)
+    }
+
+    pub(super) async fn faucet(&self, to: &AccountRef, patience: Patience) -> anyhow::Result<()> {
+        let (address, deadline) = (self.resolve(to)?, patience.deadline());
+        let ask = async {
+            self.trusted_chain().await?;
+            loop {
+                match self.client.faucet(address).await {
+                    // A rate limit is the faucet's answer, not a passing condition.
+                    Err(error) if error.code().is_some_and(is_passing) => sleep(RETRY).await,
+                    payment => return anyhow::Ok(payment?),
+                }
+            }
+        };
+        let payment = (timeout_at(deadline, ask).await)
+            .map_err(|_| Exit::TimedOut.because("timed out waiting for the faucet to answer"))??;
+        self.conclude(Follower::new(&self.client, payment.id).follow(deadline).await)
+    }
+
+    pub(super) async fn transaction_status(
+        &self,
+        id: TxId,
+        wait: Option<Patience>,
+    ) -> anyhow::Result<()> {
+        self.trusted_chain().await?;
+        let ending = match wait {
+            Some(patience) => Follower::new(&self.client, id).follow(patience.deadline()).await,
+            None => {
+                let unknown = || format!("{} knows no transaction {id}", self.client.rpc());
+                let transaction = self.client.transaction(id).await?.with_context(unknown)?;
+                Ending { transaction, timed_out: false, trouble: None }
+            }
+        };
+        self.conclude(ending)
+    }
+
+    pub(super) async fn node_status(&self) -> anyhow::Result<()> {
+        self.trusted_chain().await?;
+        let status = self.client.status().await?;
+        let connected = status.peers.iter().filter(|peer| peer.connected).count();
+        let role = status.validator.map_or("follower".into(), |id| format!("validator {id}"));
+        let rows = [
+            ("node", format!("{} ({role})", self.client.rpc())),
+            ("chain", status.chain_id.to_string()),
+            ("backend", escape(&status.backend)),
+            ("ready", if status.ready { "yes" } else { "no" }.into()),
+            ("committed", format!("block {}", status.committed_height)),
+            ("executed", format!("block {}", status.executed_height)),
+            ("state root", status.state_root.to_string()),
+            ("mempool", format!("{} envelopes", status.mempool_envelopes)),
+            ("least fee", status.min_fee.to_string()),
+            ("peers", format!("{connected} of {} connected", status.peers.len())),
+        ];
+        output::result(self.json, &status, output::fields(rows))
+    }
+}
+
+fn is_passing(code: ErrorCode) -> bool {
+    code.is_push_back() && code != ErrorCode::RateLimited
+}

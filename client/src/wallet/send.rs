@@ -1,0 +1,125 @@
+//! `sotto wallet send`.
+//!
+//! One command signs one envelope. Whatever the node then says, the wallet only repeats those
+//! bytes, so no answer can make it pay twice. No request depends on the recipient or the amount.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use sotto_api::{ErrorCode, Status};
+use sotto_crypto::BatchTime;
+use sotto_ledger::{Action, Address, Amount, Envelope, Terms};
+use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Wallet, args::Transfer, follow::Follower, outbox::Outbox, prompt};
+use crate::{ClientError, Exit, output::note};
+
+const RETRY: Duration = Duration::from_millis(250);
+
+impl Wallet {
+    pub(super) async fn send(&self, transfer: Transfer) -> anyhow::Result<()> {
+        let to = self.resolve(&transfer.to)?;
+        let (name, locked) = self.own_key(&transfer.from)?;
+        let key = locked.unlock(&prompt::password(&name)?)?;
+        let deadline = transfer.patience.deadline();
+
+        let sealed = timeout_at(deadline, self.seal(&key, to, &transfer)).await;
+        let (outbox, envelope) = sealed
+            .map_err(|_| Exit::TimedOut.because("timed out before the transfer was sent"))??;
+        note(format!("sending    {} to {to}", transfer.amount));
+        let accepted = self.deliver(&envelope, deadline).await?;
+        if let Err(error) = outbox.close_with(&envelope) {
+            // The transfer is on its way, and an exit code must not say otherwise.
+            note(format!("warning: {error:#}"));
+        }
+
+        let mut follower = Follower::of_own(&self.client, envelope, accepted);
+        if transfer.no_wait && accepted {
+            return self.conclude(follower.snapshot());
+        }
+        self.conclude(follower.follow(deadline).await)
+    }
+
+    async fn seal(
+        &self,
+        key: &SigningKey,
+        to: Address,
+        transfer: &Transfer,
+    ) -> anyhow::Result<(Outbox, Envelope)> {
+        let spec = self.trusted_chain().await?;
+        if !spec.backend.backend().conceals() {
+            note(format!(
+                "warning: this chain's backend, {}, hides nothing: anyone can read this transfer \
+                 while it is pending",
+                spec.backend
+            ));
+        }
+        let sealer = spec.sealer()?;
+        let sender = Address(key.public_key());
+        let fee = transfer.fee.unwrap_or(spec.parameters.min_fee);
+
+        let mut outbox = Outbox::lock(&self.home, sealer.chain, sender).await?;
+        let (status, account) =
+            tokio::try_join!(self.client.status(), self.client.account(sender))?;
+        if Amount::total([transfer.amount, fee]).is_none_or(|cost| cost > account.balance) {
+            note(format!(
+                "warning: the balance is {}, less than the amount and the fee of {fee}",
+                account.balance
+            ));
+        }
+        outbox.prune(account.nonce, status.committed_time);
+        let nonce = self.first_free_nonce(&outbox, account.next_nonce).await?;
+
+        let Status { committed_time, last_batch_time, .. } = status;
+        // The latest block of a chain that has just resumed may be days old.
+        let expiry =
+            committed_time.max(Timestamp::now()) + Duration::from_secs(transfer.expires_in);
+        let memo = transfer.memo.clone().unwrap_or_default();
+        let action = Action::Transfer { to, amount: transfer.amount, memo };
+        let time = BatchTime { block: committed_time, last_batch: last_batch_time };
+        let terms = Terms { nonce, fee, expiry };
+        Ok((outbox, sealer.seal(key, terms, &action, time, &mut rand::rng())))
+    }
+
+    /// Steps over the wallet's earlier envelopes that the node lacks, and hands them to it.
+    async fn first_free_nonce(&self, outbox: &Outbox, mut nonce: Nonce) -> anyhow::Result<Nonce> {
+        while let Some(earlier) = outbox.get(nonce) {
+            match self.client.submit(earlier).await.map_err(|error| (error.code(), error)) {
+                Ok(()) | Err((Some(ErrorCode::NonceUsed | ErrorCode::FeeTooLow), _)) => {
+                    nonce = nonce.next();
+                }
+                Err((Some(ErrorCode::Expired), _)) => break,
+                Err((Some(code), _)) if code.is_push_back() => sleep(RETRY).await,
+                Err((_, error)) => {
+                    let id = earlier.id();
+                    return Err(error).context(format!("the earlier transfer {id} must go first"));
+                }
+            }
+        }
+        Ok(nonce)
+    }
+
+    /// Whether the node said that it holds `envelope`. After `false` it may; after an error it
+    /// does not.
+    async fn deliver(&self, envelope: &Envelope, deadline: Instant) -> anyhow::Result<bool> {
+        loop {
+            let refusal = match timeout_at(deadline, self.client.submit(envelope)).await {
+                Ok(Ok(())) => return Ok(true),
+                Ok(Err(ClientError::Refused(refusal))) => refusal,
+                _ => return Ok(false),
+            };
+            let code = refusal.code;
+            let refusal = ClientError::Refused(refusal);
+            if code == ErrorCode::NonceUsed {
+                return Err(Exit::Dropped.because(format!("{refusal}; send the transfer again")));
+            } else if !code.is_push_back() {
+                return Err(refusal.into());
+            } else if Instant::now() + 2 * RETRY > deadline {
+                let message = format!("timed out before the transfer was accepted; {refusal}");
+                return Err(Exit::TimedOut.because(message));
+            }
+            sleep(RETRY).await;
+        }
+    }
+}
