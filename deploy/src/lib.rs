@@ -1,1 +1,25 @@
-//! Keys, genesis and local testnets for Sotto.
+//! Keys, genesis and processes for a chain on one machine.
+//!
+//! A [`Topology`] is dealt into node homes, and a [`Cluster`] runs one process in each. The
+//! testnet keeps its homes; the demo, the benchmarks and the tests use a [`ScratchChain`].
+
+mod cluster;
+mod folder;
+mod ports;
+mod regions;
+mod scratch;
+mod sheet;
+mod stakes;
+mod stop;
+pub mod testnet;
+mod topology;
+mod topology_args;
+
+pub use cluster::{Cluster, LOG_FILE, Node};
+pub use ports::PortLease;
+pub use regions::{FOUR_REGIONS, Geography, LOCAL, RttTable};
+pub use scratch::ScratchChain;
+pub use stakes::{Rounded, Stakes};
+pub use stop::StopSignals;
+pub use topology::Topology;
+pub use topology_args::TopologyArgs;
