@@ -1,1 +1,79 @@
-fn main() {}
+//! The `sotto` command: it parses the command line and dispatches.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use sotto_bench::{catch_up, demo, latency, soak};
+use sotto_client::{Exit, output::note, wallet};
+use sotto_deploy::{StopSignals, testnet};
+
+/// A BFT blockchain whose mempool is encrypted
+#[derive(Parser)]
+#[command(name = "sotto", version)]
+#[command(after_help = "\
+Start with `sotto demo`.
+
+Exit codes: 0 success, 1 another error, 2 usage error, 3 unreachable node, 4 time-out,
+5 transaction included but failed, 6 transaction dropped, 130 interrupted.")]
+struct Cli {
+    /// Print the result as JSON, alone on stdout
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// See it work: four validators, sealed transfers, and what the encryption costs
+    Demo,
+    Testnet(testnet::TestnetArgs),
+    Node(sotto_server::NodeArgs),
+    Wallet(wallet::WalletArgs),
+    /// Measure the cryptography and the chain, and test them under faults
+    #[command(subcommand)]
+    Bench(Bench),
+}
+
+#[derive(Subcommand)]
+enum Bench {
+    Latency(latency::Args),
+    Soak(soak::Args),
+    CatchUp(catch_up::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let result = match command {
+        Command::Demo => block_on(interruptible(demo::run(json))),
+        Command::Testnet(args) => block_on(testnet::run(args, json)),
+        Command::Node(args) => sotto_server::run(args, json),
+        Command::Wallet(args) => block_on(wallet::run(args, json)),
+        Command::Bench(bench) => match bench {
+            Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
+            Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
+            Bench::CatchUp(args) => block_on(interruptible(catch_up::run(args, json))),
+        },
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format!("error: {error:#}"));
+            ExitCode::from(Exit::of(&error) as u8)
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // An interrupted command may have left a long computation, which no one needs any more.
+    runtime.shutdown_background();
+    result
+}
+
+/// A signal drops `command`, and with it the processes and folders that it owns.
+async fn interruptible(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let finished = StopSignals::catch()?.interrupt(command).await;
+    finished.unwrap_or_else(|| Err(Exit::Interrupted.because("interrupted")))
+}

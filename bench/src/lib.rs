@@ -1,3 +1,10 @@
 //! Sotto's demo and benchmarks.
 
+pub mod catch_up;
+pub mod demo;
+pub mod latency;
+mod load;
 pub mod machine;
+mod progress;
+mod setting;
+pub mod soak;

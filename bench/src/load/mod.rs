@@ -1,0 +1,14 @@
+//! Open-loop load: transactions fall due at a fixed rate, whatever the chain does.
+
+mod generator;
+mod live;
+mod presealed;
+mod senders;
+
+pub use generator::{Offer, Reply, Schedule, Source, generate};
+pub use live::LiveLoad;
+pub use presealed::Presealed;
+pub use senders::Senders;
+
+/// The most transactions a second that any command offers.
+pub const MAX_RATE: i64 = 100_000;

@@ -1,0 +1,61 @@
+//! The accounts that the load comes from.
+
+use std::{sync::Arc, time::Duration};
+
+use rayon::prelude::*;
+use sotto_crypto::BatchTime;
+use sotto_ledger::{Action, Address, Allocation, Amount, ChainSpec, Envelope, Sealer, Terms};
+use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
+
+/// A leader skips senders who have envelopes in unexecuted blocks, so load needs many.
+const MAX_SENDERS: u64 = 10_000;
+const OPENING_BALANCE: Amount = Amount::tokens(1_000_000);
+/// Within the hour that mempools allow, and enough to seal the largest load and then send it.
+const LIFETIME: Duration = Duration::from_secs(3500);
+
+pub struct Senders(Vec<SigningKey>);
+
+/// Seals the senders' transfers for one chain.
+#[derive(Clone)]
+pub struct Transfers {
+    senders: Arc<Senders>,
+    sealer: Sealer,
+    fee: Amount,
+}
+
+impl Senders {
+    /// One for each of `transactions`, up to the limit.
+    pub fn generate(transactions: u64) -> Self {
+        let count = transactions.clamp(1, MAX_SENDERS);
+        Self((0..count).into_par_iter().map(|_| SigningKey::generate(&mut rand::rng())).collect())
+    }
+
+    pub fn allocations(&self) -> Vec<Allocation> {
+        let address = (0..self.0.len()).map(|sender| self.address(sender));
+        address.map(|address| Allocation { address, balance: OPENING_BALANCE }).collect()
+    }
+
+    pub fn transfers(self, spec: &ChainSpec) -> anyhow::Result<Transfers> {
+        Ok(Transfers { senders: self.into(), sealer: spec.sealer()?, fee: spec.parameters.min_fee })
+    }
+
+    fn address(&self, sender: usize) -> Address {
+        Address(self.0[sender % self.0.len()].public_key())
+    }
+}
+
+impl Transfers {
+    pub fn senders(&self) -> usize {
+        self.senders.0.len()
+    }
+
+    /// Each sender pays the next, so the state does not grow.
+    pub fn seal(&self, sender: usize, nonce: Nonce) -> Envelope {
+        let now = Timestamp::now();
+        let to = self.senders.address(sender + 1);
+        let action = Action::Transfer { to, amount: Amount::tokens(1), memo: Default::default() };
+        let terms = Terms { nonce, fee: self.fee, expiry: now + LIFETIME };
+        let time = BatchTime { block: now, last_batch: now };
+        self.sealer.seal(&self.senders.0[sender], terms, &action, time, &mut rand::rng())
+    }
+}
