@@ -45,6 +45,8 @@
 mod backend;
 mod batch;
 mod btx;
+#[cfg(test)]
+mod conformance;
 mod curve;
 mod kernel;
 mod parallel;
@@ -53,6 +55,8 @@ mod plaintext;
 mod scalars;
 mod shamir;
 mod spec;
+#[cfg(test)]
+mod testing;
 mod toeplitz;
 
 pub use backend::{

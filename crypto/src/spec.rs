@@ -27,6 +27,11 @@ impl BackendSpec {
     pub fn name(&self) -> &'static str {
         self.backend().name()
     }
+
+    /// The value given for `key`, which is one of those that the backend lists.
+    pub fn parameter(&self, key: &str) -> Option<&str> {
+        self.parameters.get(key).map(String::as_str)
+    }
 }
 
 impl FromStr for BackendSpec {

@@ -77,13 +77,12 @@ pub(super) struct Challenge([u8; 16]);
 impl Challenge {
     pub const DIGITS: usize = 4;
 
-    pub fn digit(&self, place: usize) -> u32 {
-        u32::from_le_bytes(self.0.as_chunks().0[place])
+    pub fn digit(&self, place: usize) -> u64 {
+        u32::from_le_bytes(self.0.as_chunks().0[place]).into()
     }
 
     pub fn to_scalar(self) -> Scalar {
-        let digits =
-            (0..Self::DIGITS).rev().map(|place| Scalar::from(u64::from(self.digit(place))));
+        let digits = (0..Self::DIGITS).rev().map(|place| Scalar::from(self.digit(place)));
         digits.fold(Scalar::ZERO, |sum, digit| sum * curve_parameter() + digit)
     }
 }

@@ -15,10 +15,14 @@ use crate::{
     parallel,
     scalars::{powers, random_scalar},
     shamir::{self, Polynomial},
-    toeplitz,
+    toeplitz::{self, Method},
 };
 
-pub(super) fn deal(setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
+pub(super) fn deal(
+    setup: &Setup,
+    method: Method,
+    rng: &mut dyn CryptoRng,
+) -> Result<Dealt, SetupError> {
     keys::check_size(setup)?;
     let n = setup.max_batch;
     let mut tau_to_the = Zeroizing::new(Vec::with_capacity(2 * n + 1));
@@ -47,7 +51,7 @@ pub(super) fn deal(setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, Setu
         weights: setup.weights.iter().map(|(_, weight)| weight).collect(),
         encryption_key: encryption_key.clone(),
         powers: publish(&tau_to_the),
-        tables: toeplitz::deal_tables(n + 1, diagonal, publish),
+        tables: toeplitz::deal_tables(n + 1, method, diagonal, publish),
         commitments: commitments
             .iter()
             .flat_map(|unit| unit.iter().copied())

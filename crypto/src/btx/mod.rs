@@ -19,6 +19,8 @@ mod encrypt;
 mod keys;
 mod opening;
 mod share;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use std::sync::Arc;
@@ -28,6 +30,7 @@ use sotto_types::Blob;
 
 use crate::{
     Backend, Dealt, Decryptor, Encryptor, KernelChoice, Setup, SetupError, kernel::with_kernel,
+    toeplitz::Method,
 };
 
 pub(crate) struct Btx;
@@ -37,8 +40,13 @@ impl Backend for Btx {
         "btx"
     }
 
+    fn parameters(&self) -> &'static [(&'static str, &'static [&'static str])] {
+        &[("product", &["toom", "fft"])]
+    }
+
     fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
-        deal::deal(setup, rng)
+        let is_fft = setup.backend.parameter("product") == Some("fft");
+        deal::deal(setup, if is_fft { Method::Fourier } else { Method::Toom }, rng)
     }
 
     fn encryptor(&self, _: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {

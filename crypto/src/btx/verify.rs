@@ -12,8 +12,8 @@ use super::{
 use crate::{
     InvalidCiphertext, Labelled,
     curve::{
-        Affine, BadPoint, Exponent, FixedBase, G1_BYTES, Group, Multiples, Point, Rotate,
-        decode_g1, weighted_sum,
+        Affine, BadPoint, Exponent, FixedBase, G1_BYTES, Group, Multiples, Point, decode_g1,
+        weighted_sum,
     },
     kernel::{Fp, Fp12, Kernel, pack, unpack_all},
 };
@@ -48,15 +48,14 @@ impl<K: Kernel> Verifier<K> {
         let decoded = decode_g1::<K>(&points.collect::<Vec<_>>());
 
         // The commitment is response·G + challenge·[r]₁.
-        let low =
-            [&decoded.packed, &decoded.times_x].map(|base| Multiples::new(base, CHALLENGE_WIDTH));
-        let high = low.each_ref().map(|multiples| multiples.map(|point| point.rotated(2)));
+        let multiples =
+            Multiples::with_endomorphism(&decoded.packed, &decoded.times_x, CHALLENGE_WIDTH);
         let digits: [Vec<Exponent>; Challenge::DIGITS] = array::from_fn(|place| {
             let digits =
                 lanes().map(|lane| lane.map_or(0, |(fields, _)| fields.challenge.digit(place)));
             digits.map(Exponent::from).collect()
         });
-        let terms: Vec<_> = low.iter().chain(&high).zip(digits.iter().map(Vec::as_slice)).collect();
+        let terms: Vec<_> = multiples.iter().zip(digits.iter().map(Vec::as_slice)).collect();
         let responses =
             lanes().map(|lane| lane.map(|(_, response)| response.into()).unwrap_or_default());
         let commitments = (self.generator().times_vartime(&responses.collect::<Vec<_>>()))

@@ -5,6 +5,8 @@ mod final_exp;
 mod miller;
 mod multiply;
 mod point;
+#[cfg(test)]
+mod tests;
 
 use blstrs::Scalar;
 pub(crate) use encoding::{BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g2};

@@ -8,7 +8,7 @@ use blstrs::Scalar;
 use subtle::ConstantTimeEq;
 use zeroize::{Zeroize, ZeroizeOnDrop};
 
-use super::{Affine, Group, Point};
+use super::{Affine, Group, MINUS_X, Point, Rotate};
 use crate::{
     kernel::{
         Fp, Kernel, LaneMask, MAX_LANES, Packed, assign_if, gather, pack, pack_all, unpack_all,
@@ -29,6 +29,19 @@ struct Digit {
 
 impl Exponent {
     pub const BITS: usize = 255;
+
+    /// The digits of `scalar` in base −x, lowest first.
+    pub fn split_vartime(scalar: &Scalar) -> [u64; 4] {
+        let bytes = scalar.to_bytes_le();
+        let mut words: [u64; 4] = array::from_fn(|i| u64::from_le_bytes(bytes.as_chunks().0[i]));
+        array::from_fn(|_| {
+            words.iter_mut().rev().fold(0, |remainder, word| {
+                let dividend = u128::from(remainder) << 64 | u128::from(*word);
+                *word = (dividend / u128::from(MINUS_X)) as u64;
+                (dividend % u128::from(MINUS_X)) as u64
+            })
+        })
+    }
 
     /// How many digits a number of `bits` bits has.
     fn digits(bits: usize, width: usize) -> usize {
@@ -53,10 +66,10 @@ impl From<&Scalar> for Exponent {
     }
 }
 
-impl From<u32> for Exponent {
-    fn from(number: u32) -> Self {
+impl From<u64> for Exponent {
+    fn from(number: u64) -> Self {
         let mut exponent = Self::default();
-        exponent.0[..4].copy_from_slice(&number.to_le_bytes());
+        exponent.0[..8].copy_from_slice(&number.to_le_bytes());
         exponent
     }
 }
@@ -104,9 +117,15 @@ impl<G: Group> Multiples<G> {
         Self(multiples)
     }
 
-    /// The multiples of the base's image under a homomorphism.
-    pub fn map(&self, homomorphism: impl Fn(&G) -> G) -> Self {
-        Self(self.0.iter().map(homomorphism).collect())
+    /// The multiples of `first`, `second`, and both times x², which come almost free.
+    pub fn with_endomorphism(first: &G, second: &G, width: usize) -> [Self; 4]
+    where
+        G: Rotate,
+    {
+        let [first, second] = [first, second].map(|base| Self::new(base, width));
+        let rotated = |of: &Self| Self(of.0.iter().map(|multiple| multiple.rotated(2)).collect());
+        let (third, fourth) = (rotated(&first), rotated(&second));
+        [first, second, third, fourth]
     }
 
     fn width(&self) -> usize {

@@ -23,6 +23,7 @@ pub(crate) struct Point<F> {
 
 /// The identity is (0, 0), as in blst, and is the blank value.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(test, derive(Debug))]
 pub(crate) struct Affine<F> {
     pub x: F,
     pub y: F,

@@ -4,12 +4,20 @@
 //! lane and calls blst; the other has eight lanes of AVX-512 IFMA.
 
 mod choice;
+#[cfg(any(target_arch = "x86_64", test))]
+mod ifma;
 mod packed;
 mod portable;
 mod tower;
 
-pub(crate) use choice::with_kernel;
 pub use choice::{KernelChoice, KernelError};
+pub(crate) use choice::{Kind, with_kernel};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use ifma::Avx512;
+#[cfg(any(target_arch = "x86_64", test))]
+pub(crate) use ifma::Ifma;
+#[cfg(test)]
+pub(crate) use ifma::Model;
 pub(crate) use packed::{Packed, assign_if, gather, pack, pack_all, splat, unpack_all};
 pub(crate) use portable::Fp;
 pub(crate) use tower::{Fp2, Fp12};
@@ -52,6 +60,9 @@ pub(crate) trait Kernel: Field<Kernel = Self> {
     const LANES: usize;
     const ALL_LANES: LaneMask = LaneMask::MAX >> (MAX_LANES - Self::LANES);
 
+    /// A value made ready to multiply many others.
+    type Factor;
+
     /// Takes exactly `LANES` values.
     fn from_lanes(lanes: &[Fp]) -> Self;
     /// Fills exactly `LANES` values.
@@ -61,6 +72,8 @@ pub(crate) trait Kernel: Field<Kernel = Self> {
     /// Constant-time in `mask`.
     fn assign_if(&mut self, mask: LaneMask, source: &Self);
 
+    fn to_factor(&self) -> Self::Factor;
+    fn mul_by_factor(&self, factor: &Self::Factor) -> Self;
     fn mul_fp2(a: &Fp2<Self>, b: &Fp2<Self>) -> Fp2<Self>;
     fn square_fp2(a: &Fp2<Self>) -> Fp2<Self>;
     fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self>;

@@ -8,6 +8,7 @@ use super::{Field, Fp2, Fp12, Kernel, LaneMask, Packed, invert_packs};
 
 /// One element of Fp, fully reduced, in Montgomery form with radix 2³⁸⁴.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(test, derive(Debug))]
 #[repr(transparent)]
 pub(crate) struct Fp(pub blst_fp);
 
@@ -183,6 +184,8 @@ impl Field for Fp {
 impl Kernel for Fp {
     const LANES: usize = 1;
 
+    type Factor = Self;
+
     fn from_lanes(lanes: &[Fp]) -> Self {
         lanes[0]
     }
@@ -206,6 +209,14 @@ impl Kernel for Fp {
         for (limb, source) in self.0.l.iter_mut().zip(source.0.l) {
             *limb ^= mask & (*limb ^ source);
         }
+    }
+
+    fn to_factor(&self) -> Self {
+        *self
+    }
+
+    fn mul_by_factor(&self, factor: &Self) -> Self {
+        self.mul(factor)
     }
 
     fn mul_fp2(a: &Fp2<Fp>, b: &Fp2<Fp>) -> Fp2<Fp> {

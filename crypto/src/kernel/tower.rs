@@ -6,11 +6,13 @@ use super::{Field, Fp, Kernel, LaneMask, Packed, splat};
 
 /// a + bu
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(test, derive(Debug))]
 #[repr(transparent)]
 pub(crate) struct Fp2<K>(pub [K; 2]);
 
 /// `self.0[h][i]` is the coefficient of w^(2i + h). The blank value is one.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(test, derive(Debug))]
 #[repr(transparent)]
 pub(crate) struct Fp12<K>(pub [[Fp2<K>; 3]; 2]);
 

@@ -5,9 +5,13 @@
 //! derives the method.
 
 mod circuit;
+mod fourier;
+mod level;
 mod product;
 mod shape;
 mod table;
+#[cfg(test)]
+mod tests;
 mod toom;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -30,14 +34,24 @@ use crate::{
 const LINE_BYTES_PER_ROW: usize = 175 << 10;
 const MIN_LINE_BYTES: usize = 48 << 20;
 
+/// Which points a product is evaluated at.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Method {
+    /// Small constants, with none at all for the smallest products.
+    Toom,
+    /// Roots of unity, as in the papers. It is several times slower.
+    Fourier,
+}
+
 /// The tables for products of up to `rows` rows. `diagonal(d)` is the logarithm of h[d], and
 /// `publish` encodes the points of G2 that have the given logarithms.
 pub(crate) fn deal_tables(
     rows: usize,
+    method: Method,
     diagonal: impl Fn(isize) -> Scalar + Sync,
     publish: impl Fn(&[Scalar]) -> Blob + Sync,
 ) -> Vec<Table> {
-    let shapes = Shape::ladder(rows);
+    let shapes = Shape::ladder(rows, method);
     parallel::map(shapes.len(), |index| Table::deal(shapes[index].clone(), &diagonal, &publish))
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use blstrs::G2Affine;
 use group::CurveAffine;
 
-use super::{shape::Shape, toom::Toom};
+use super::{fourier::Fourier, level::Level, shape::Shape, toom::Toom};
 use crate::{
     Cancel,
     curve::{Affine, Group, LineTable, Lines, Point, miller_loop},
@@ -57,20 +57,34 @@ impl<K: Kernel> Product<K> {
         reversed.extend(column.iter().rev().map(|point| point.to_point()));
         let mut points: Vec<Point<K>> = pack_all(&reversed);
 
-        let mut levels = Vec::new();
+        let mut stages = Vec::new();
         let (mut blocks, mut block) = (1, self.shape.size());
-        for toom in self.shape.levels() {
-            block /= toom.ways;
-            let level = Level { toom, instances: blocks * block, stride: block };
-            points = level.evaluate(&points, cancel)?;
-            blocks *= toom.points();
-            levels.push(level);
+        for level in self.shape.levels() {
+            block /= level.ways();
+            stages.push(match level {
+                Level::Toom { ways } => {
+                    let toom = Toom::get(ways.into());
+                    Stage::Toom(Instances { toom, instances: blocks * block, stride: block })
+                }
+                Level::Fourier { log_order } => Stage::Fourier(Fourier::new(log_order)),
+            });
+            blocks *= level.points();
+        }
+
+        for stage in &stages {
+            points = match stage {
+                Stage::Toom(toom) => toom.evaluate(&points, cancel),
+                Stage::Fourier(fourier) => fourier.evaluate(&points, cancel),
+            }?;
         }
         let points =
             parallel::map_runs(points.len(), 512, |run| Point::to_affine_all(&points[run]));
         let mut rows = self.multiply_leaves(&points, cancel)?;
-        for level in levels.iter().rev() {
-            rows = level.evaluate_transposed(&rows, cancel)?;
+        for stage in stages.iter().rev() {
+            rows = match stage {
+                Stage::Toom(toom) => toom.evaluate_transposed(&rows, cancel),
+                Stage::Fourier(fourier) => fourier.evaluate_transposed(&rows, cancel),
+            }?;
         }
         Some(rows)
     }
@@ -96,15 +110,20 @@ impl<K: Kernel> Product<K> {
     }
 }
 
+enum Stage {
+    Toom(Instances),
+    Fourier(Fourier),
+}
+
 /// Many instances of one Toom-Cook level, one in each lane. The list that it works on is made of
 /// blocks, in which the values of an instance lie `stride` apart.
-struct Level {
+struct Instances {
     toom: &'static Toom,
     instances: usize,
     stride: usize,
 }
 
-impl Level {
+impl Instances {
     fn evaluate<K: Kernel>(
         &self,
         coefficients: &[Point<K>],

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Method,
     circuit::Gate,
+    level::Level,
     toom::{MAX_WAYS, Toom},
 };
-use crate::kernel::MAX_LANES;
+use crate::{MAX_BATCH, kernel::MAX_LANES};
 
 /// Costs in multiplications in Fp, each standing for a whole pack.
 mod cost {
@@ -17,6 +19,7 @@ mod cost {
     pub const DOUBLING: usize = 9 + 38;
     pub const EVEN_ROTATION: usize = 1 + 10;
     pub const ODD_ROTATION: usize = 640 + 18;
+    pub const BUTTERFLY: usize = 2300 + 7000;
 }
 
 const MAX_LEVELS: usize = 2;
@@ -26,23 +29,35 @@ const MAX_LEAF: usize = 16;
 /// Levels of Toom-Cook, outermost first, over leaves that are multiplied directly.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Shape {
-    ways: Vec<u8>,
+    levels: Vec<Level>,
     leaf: u8,
 }
 
 impl Shape {
-    pub(super) fn new(ways: &[usize], leaf: usize) -> Self {
-        Self { ways: ways.iter().map(|&ways| ways as u8).collect(), leaf: leaf as u8 }
+    pub(super) fn toom(ways: &[usize], leaf: usize) -> Self {
+        let levels = ways.iter().map(|&ways| Level::Toom { ways: ways as u8 });
+        Self { levels: levels.collect(), leaf: leaf as u8 }
+    }
+
+    pub(super) fn fourier(log_order: u8) -> Self {
+        Self { levels: vec![Level::Fourier { log_order }], leaf: 1 }
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        self.ways.len() <= MAX_LEVELS
-            && self.ways.iter().all(|&ways| (2..=MAX_WAYS).contains(&ways.into()))
+        let is_valid = |level| match level {
+            Level::Toom { ways } => (2..=MAX_WAYS).contains(&ways.into()),
+            Level::Fourier { log_order } => {
+                (1..=MAX_BATCH.ilog2() + 1).contains(&log_order.into())
+                    && *self == Self::fourier(log_order)
+            }
+        };
+        self.levels.len() <= MAX_LEVELS
+            && self.levels().all(is_valid)
             && (1..=MAX_LEAF).contains(&self.leaf())
     }
 
-    pub(super) fn levels(&self) -> impl DoubleEndedIterator<Item = &'static Toom> {
-        self.ways.iter().map(|&ways| Toom::get(ways.into()))
+    pub(super) fn levels(&self) -> impl Iterator<Item = Level> {
+        self.levels.iter().copied()
     }
 
     pub(super) fn leaf(&self) -> usize {
@@ -50,12 +65,12 @@ impl Shape {
     }
 
     pub(super) fn leaves(&self) -> usize {
-        self.levels().map(Toom::points).product()
+        self.levels().map(Level::points).product()
     }
 
     /// The rows of the matrix, and its columns.
     pub(super) fn size(&self) -> usize {
-        self.levels().map(|toom| toom.ways).product::<usize>() * self.leaf()
+        self.levels().map(Level::ways).product::<usize>() * self.leaf()
     }
 
     /// The points of G2 that stand for the matrix: 2·leaf − 1 for each leaf.
@@ -78,20 +93,38 @@ impl Shape {
     pub(super) fn cost(&self, lanes: usize) -> usize {
         let packs = (self.stride(lanes) * self.leaf()).div_ceil(lanes);
         // With no level, one column is empty, and alone in a pack so is the main diagonal.
-        let skipped = if self.ways.is_empty() { 1 + usize::from(lanes == 1) } else { 0 };
+        let skipped = if self.levels.is_empty() { 1 + usize::from(lanes == 1) } else { 0 };
         let columns = self.leaf().saturating_sub(skipped);
         let mut total = packs * (cost::MILLER_SQUARINGS + columns * cost::MILLER_LINES);
         let mut elements = self.size();
-        for toom in self.levels() {
-            let instances = elements / toom.ways;
-            total += instances.div_ceil(lanes) * level_cost(toom);
-            elements = instances * toom.points();
+        for level in self.levels() {
+            let instances = elements / level.ways();
+            total += match level {
+                Level::Toom { ways } => {
+                    instances.div_ceil(lanes) * toom_cost(Toom::get(ways.into()))
+                }
+                Level::Fourier { log_order } => {
+                    level.ways().div_ceil(lanes) * usize::from(log_order) * cost::BUTTERFLY
+                }
+            };
+            elements = instances * level.points();
         }
         total
     }
 
-    /// Shapes for every size up to `largest`, close enough that padding wastes little.
-    pub(super) fn ladder(largest: usize) -> Vec<Self> {
+    /// Shapes for every size from two up to `largest`.
+    pub(super) fn ladder(largest: usize, method: Method) -> Vec<Self> {
+        match method {
+            Method::Toom => Self::toom_ladder(largest),
+            Method::Fourier => {
+                let log_order = (2 * (largest - 1)).next_power_of_two().ilog2() as u8;
+                (1..=log_order).map(Self::fourier).collect()
+            }
+        }
+    }
+
+    /// The steps are close enough that padding wastes little.
+    fn toom_ladder(largest: usize) -> Vec<Self> {
         /// Up to here tables are small, and each kernel gets the shape that suits it.
         const SMALL: usize = 72;
 
@@ -119,14 +152,14 @@ impl Shape {
         let split = move |leaf: usize, outer: usize| {
             let ways = [outer, size.div_ceil(leaf * outer)];
             let ways: Vec<usize> = ways.into_iter().filter(|&ways| ways > 1).collect();
-            ways.iter().all(|&ways| ways <= MAX_WAYS).then(|| Self::new(&ways, leaf))
+            ways.iter().all(|&ways| ways <= MAX_WAYS).then(|| Self::toom(&ways, leaf))
         };
         (1..=MAX_LEAF)
             .flat_map(move |leaf| (1..=MAX_WAYS).filter_map(move |outer| split(leaf, outer)))
     }
 }
 
-fn level_cost(toom: &Toom) -> usize {
+fn toom_cost(toom: &Toom) -> usize {
     let gates = toom.circuits.iter().flat_map(|circuit| circuit.gates());
     gates
         .map(|gate| match *gate {

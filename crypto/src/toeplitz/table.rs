@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use sotto_types::Blob;
 use zeroize::Zeroizing;
 
-use super::shape::Shape;
+use super::{level::Level, shape::Shape};
 use crate::{
     curve::{G2_BYTES, decode_g2},
     parallel,
@@ -37,9 +37,9 @@ impl Table {
         let mut values =
             Zeroizing::new(diagonals(&shape).into_iter().map(diagonal).collect::<Vec<_>>());
         let mut after = values.len();
-        for toom in shape.levels() {
-            after /= toom.points();
-            values = apply(&toom.interpolation(), &values, after);
+        for level in shape.levels() {
+            after /= level.points();
+            values = apply(level.interpolation(), level.points(), &values, after);
         }
         Self { points: publish(&values), shape }
     }
@@ -56,9 +56,11 @@ impl Table {
 
         let mut on_points = Zeroizing::new(on_entries.clone());
         let mut after = points.len();
-        for toom in self.shape.levels() {
-            after /= toom.points();
-            on_points = apply(&transposed(&toom.moments()), &on_points, after);
+        for level in self.shape.levels() {
+            after /= level.points();
+            let moments = level.moments();
+            on_points =
+                apply(|row, column| moments(column, row), level.points(), &on_points, after);
         }
         // Neighbouring leaves repeat diagonals, which need only one term each.
         let reach = self.shape.size() as isize - 1;
@@ -82,10 +84,10 @@ impl Table {
 
 /// The diagonal that each entry holds before interpolation. With its columns reversed the
 /// Toeplitz matrix is a Hankel matrix, and so is each of its blocks at every level.
-pub(super) fn diagonals(shape: &Shape) -> Vec<isize> {
+fn diagonals(shape: &Shape) -> Vec<isize> {
     let mut block = shape.size();
     let mut offsets = vec![block as isize - 1];
-    for ways in shape.levels().map(|toom| toom.ways).chain([shape.leaf()]) {
+    for ways in shape.levels().map(Level::ways).chain([shape.leaf()]) {
         block /= ways;
         let split = |&offset: &isize| (0..2 * ways - 1).map(move |s| offset - (s * block) as isize);
         offsets = offsets.iter().flat_map(split).collect();
@@ -94,15 +96,16 @@ pub(super) fn diagonals(shape: &Shape) -> Vec<isize> {
 }
 
 /// Multiplies by a square matrix along the axis whose entries lie `stride` apart.
-fn apply(matrix: &[Vec<Scalar>], values: &[Scalar], stride: usize) -> Zeroizing<Vec<Scalar>> {
+fn apply(
+    matrix: impl Fn(usize, usize) -> Scalar,
+    size: usize,
+    values: &[Scalar],
+    stride: usize,
+) -> Zeroizing<Vec<Scalar>> {
     let entry = |index: usize| {
-        let row = index / stride % matrix.len();
-        let along_axis = values[index - row * stride..].iter().step_by(stride);
-        matrix[row].iter().zip(along_axis).map(|(a, b)| a * b).sum()
+        let row = index / stride % size;
+        let first = index - row * stride;
+        (0..size).map(|column| matrix(row, column) * values[first + column * stride]).sum()
     };
     Zeroizing::new((0..values.len()).map(entry).collect())
-}
-
-fn transposed(matrix: &[Vec<Scalar>]) -> Vec<Vec<Scalar>> {
-    (0..matrix.len()).map(|column| matrix.iter().map(|row| row[column]).collect()).collect()
 }

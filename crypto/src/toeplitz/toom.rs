@@ -58,8 +58,7 @@ impl Toom {
         2 * self.ways - 1
     }
 
-    /// Row s holds, for each point, the product of the values there of Xⁱ and X^(s − i). It maps
-    /// the weights of the points to the entries of the Hankel matrix that they stand for.
+    /// See `Level::moments`.
     pub fn moments(&self) -> Vec<Vec<Scalar>> {
         let monomial = |degree: usize| -> Vec<Scalar> {
             let coefficient = |index| Scalar::from(u64::from(index == degree));
