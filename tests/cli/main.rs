@@ -1,0 +1,12 @@
+//! Sotto through its binary: real processes, on loopback, in temporary folders.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "the helpers are test code too")]
+
+mod bench;
+mod chain;
+mod demo;
+mod hostile_node;
+mod privacy;
+mod refusals;
+mod support;
+mod testnet;
+mod wallet;
