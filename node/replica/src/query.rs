@@ -65,6 +65,11 @@ impl Replica {
         }
     }
 
+    /// The highest block whose commit is on this node's disk.
+    pub fn committed_height(&self) -> Height {
+        self.backlog.durable
+    }
+
     pub fn account(&self, address: &Address) -> AccountView {
         let account = self.ledger.account(address);
         let committed = self.slots.branch(&self.backlog.top());
