@@ -4,7 +4,13 @@
 //! one by one and itself last. Each account keeps its previous value beside the new one, which
 //! makes a checkpoint that a crash interrupted invisible.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
@@ -50,6 +56,7 @@ impl Versions {
 impl Accounts {
     /// Also gives the latest checkpoint, if there has been one.
     pub fn open(path: &Path) -> anyhow::Result<(Self, Option<Checkpoint>)> {
+        wait_for_release(path);
         let db = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open()?;
         let stored = db.get(CHECKPOINT_KEY)?.map(|bytes| {
             let (format, checkpoint): (u32, _) = codec::decode_prefix(&bytes)?;
@@ -102,6 +109,16 @@ impl Accounts {
             self.db.insert(key, codec::encode(&Versions { height, latest, previous }))?;
         }
         Ok(())
+    }
+}
+
+/// sled's threads hold its lock for a moment after it is dropped. If this process has just done
+/// so, the lock must not be mistaken for damage.
+fn wait_for_release(path: &Path) {
+    let is_held = || File::open(path.join("db")).is_ok_and(|file| file.try_lock().is_err());
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while is_held() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
