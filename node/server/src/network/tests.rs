@@ -52,7 +52,8 @@ async fn try_start(id: Option<u16>, settings: Settings) -> anyhow::Result<Node> 
     let (sender, events) = mpsc::unbounded_channel();
     let sink = Box::new(move |event| drop(sender.send(event)));
     let (key, metrics) = (id.map(key), Metrics::new()?.network);
-    let network = Network::start(settings, key.as_ref(), sink, metrics, &Supervisor::default());
+    let supervisor = Supervisor::default();
+    let network = Network::start(settings, key.as_ref(), sink, metrics, &supervisor);
     Ok(Node { network: network.await?, events })
 }
 

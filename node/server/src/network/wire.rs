@@ -8,6 +8,7 @@ use bytes::Bytes;
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use sotto_replica::Lane;
 use sotto_types::{ChainId, codec};
+use tokio::time::{sleep, timeout};
 
 use super::{
     outbox::Outbox,
@@ -55,7 +56,7 @@ impl<S: Stream> Sender<S> {
     pub async fn greet(mut stream: S, chain: ChainId, lane: Lane) -> anyhow::Result<Self> {
         stream.write_all(&codec::encode(&(WIRE_FORMAT, chain, lane as u8))).await?;
         stream.flush().await?;
-        Ok(Self { stream, lane, pacer: Pacer::new(), chunk: Chunk::default() })
+        Ok(Self { stream, lane, pacer: Pacer::new(Instant::now()), chunk: Chunk::default() })
     }
 
     pub fn lane(&self) -> Lane {
@@ -69,7 +70,7 @@ impl<S: Stream> Sender<S> {
             biased;
             read = self.read_acknowledgements() => return read.map(|()| 0),
             frame = outbox.pop() => Some(frame),
-            () = tokio::time::sleep(HEARTBEAT), if is_consensus => Some(Bytes::new()),
+            () = sleep(HEARTBEAT), if is_consensus => Some(Bytes::new()),
         };
         let mut bytes = Vec::new();
         while let Some(frame) = next {
@@ -88,8 +89,11 @@ impl<S: Stream> Sender<S> {
 
     async fn write_paced(&mut self, mut bytes: &[u8]) -> anyhow::Result<()> {
         while !bytes.is_empty() {
-            while !self.pacer.is_open() {
-                self.read_acknowledgements().await?;
+            while let wait = self.pacer.wait(Instant::now())
+                && wait != Some(Duration::ZERO)
+            {
+                let read = timeout(wait.unwrap_or(Duration::MAX), self.read_acknowledgements());
+                read.await.unwrap_or(Ok(()))?;
             }
             let (piece, rest) = bytes.split_at(bytes.len().min(self.chunk.room()));
             self.stream.write_all(piece).await?;
