@@ -22,6 +22,8 @@ struct Script {
     account: Value,
     /// Changes the script whenever an envelope arrives.
     on_submit: fn(&mut Script),
+    /// How many more submissions it turns away as busy.
+    busy_for: usize,
     paths: Vec<String>,
     submitted: Vec<Blob>,
 }
@@ -41,12 +43,20 @@ async fn reply(State(script): State<Shared>, uri: Uri, body: String) -> (StatusC
             let id = Envelope::id_of(&envelope);
             script.submitted.push(envelope);
             (script.on_submit)(script);
+            if let Some(less) = script.busy_for.checked_sub(1) {
+                script.busy_for = less;
+                return refusal(StatusCode::SERVICE_UNAVAILABLE, "busy");
+            }
             json!({ "id": id })
         }
         path if path.starts_with("/v1/accounts/") => script.account.clone(),
-        _ => return (StatusCode::NOT_FOUND, json!({"code": "not_found", "message": ""}).into()),
+        _ => return refusal(StatusCode::NOT_FOUND, "not_found"),
     };
     (StatusCode::OK, found.into())
+}
+
+fn refusal(status: StatusCode, code: &str) -> (StatusCode, Json<Value>) {
+    (status, json!({"code": code, "message": code}).into())
 }
 
 /// A wallet that has pinned a real chain, and now talks to the stand-in. Also gives bob's address.
@@ -62,6 +72,7 @@ async fn wallet_and_stand_in() -> (Wallet, Shared, Address) {
         status: json!(real.status().await.unwrap()),
         account: json!(real.account(alice).await.unwrap()),
         on_submit: |_| {},
+        busy_for: 0,
         paths: Vec::new(),
         submitted: Vec::new(),
     }));
@@ -109,6 +120,18 @@ async fn a_transfer_whose_nonce_went_to_another_is_dropped_not_executed() {
     let (wallet, script, _) = wallet_and_stand_in().await;
     script.lock().unwrap().on_submit = |script| script.account["nonce"] = 1.into();
     assert_eq!(wallet.run(SEND).await.exits(6, "nonce used").json()["status"], "dropped");
+}
+
+#[tokio::test]
+async fn a_busy_node_is_offered_the_same_envelope_until_it_accepts() {
+    let (wallet, script, _) = wallet_and_stand_in().await;
+    script.lock().unwrap().busy_for = 2;
+    assert_eq!(
+        wallet.run(&format!("{SEND} --no-wait")).await.succeeds().json()["status"],
+        "pending"
+    );
+    let submitted = script.lock().unwrap().submitted.clone();
+    assert_eq!(submitted, vec![submitted[0].clone(); 3]);
 }
 
 #[tokio::test]

@@ -65,6 +65,10 @@ async fn a_transfer_that_is_included_but_fails_has_its_own_exit_code() {
     assert_eq!(failed["status"], "failed");
     assert_eq!(wallet.balance("alice").await, "999.999");
 
+    let unknown = format!("status {:064}", 0);
+    wallet.run(&unknown).await.exits(1, "knows no transaction");
+    wallet.run(&format!("{unknown} --wait --timeout 1")).await.exits(4, "knows no transaction");
+
     let status = format!("status {}", failed["id"].as_str().unwrap());
     let shown = wallet.run(&status).await.exits(5, "insufficient funds").stdout;
     assert!(shown.contains(r"\u{1b}[2J\nstatus executed") && !shown.contains('\x1b'), "{shown}");

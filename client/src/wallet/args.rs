@@ -24,11 +24,18 @@ Examples:
 The password of a key comes from SOTTO_PASSWORD, or else from a prompt.")]
 pub struct WalletArgs {
     /// The node to talk to
-    #[arg(long, global = true, env = "SOTTO_RPC", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        global = true,
+        display_order = 99,
+        env = "SOTTO_RPC",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     #[arg(default_value_t = Rpc::local(DEFAULT_PORT))]
     pub(super) rpc: Rpc,
     /// The wallet's folder [default: ~/.sotto]
-    #[arg(long, global = true, env = "SOTTO_HOME", value_name = "DIR")]
+    #[arg(long, global = true, display_order = 99, env = "SOTTO_HOME", value_name = "DIR")]
     pub(super) home: Option<PathBuf>,
     #[command(subcommand)]
     pub(super) command: Command,

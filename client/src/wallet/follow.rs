@@ -24,6 +24,14 @@ pub(super) struct Follower<'a> {
     stages_shown: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    /// The node holds the transaction.
+    Accepted,
+    /// It is executed, failed or dropped.
+    Settled,
+}
+
 /// The last that was heard of a transaction.
 pub(super) struct Ending {
     pub transaction: Transaction,
@@ -55,24 +63,27 @@ impl<'a> Follower<'a> {
         follower
     }
 
-    pub fn snapshot(&self) -> Ending {
-        Ending { transaction: self.latest.clone(), timed_out: false, trouble: self.trouble.clone() }
+    pub async fn follow(mut self, goal: Goal, deadline: Instant) -> Ending {
+        let timed_out = timeout_at(deadline, self.poll_until(goal)).await.is_err();
+        Ending { transaction: self.latest, timed_out, trouble: self.trouble }
     }
 
-    pub async fn follow(&mut self, deadline: Instant) -> Ending {
-        let timed_out = timeout_at(deadline, self.poll_until_settled()).await.is_err();
-        Ending { timed_out, ..self.snapshot() }
-    }
-
-    async fn poll_until_settled(&mut self) {
-        loop {
-            // A node that fails may be restarting, and the transaction lives on in the others.
+    async fn poll_until(&mut self, goal: Goal) {
+        let mut pause = Duration::ZERO;
+        while !self.has_reached(goal) {
+            sleep(pause).await;
+            // A node that fails may be busy or restarting, and others may hold the transaction.
             self.trouble = self.poll().await.err();
-            if !matches!(self.latest.status, TxStatus::Pending | TxStatus::Committed) {
-                return;
-            }
-            sleep((self.started.elapsed() / 20).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
+            pause = match self.trouble {
+                None => (self.started.elapsed() / 20).clamp(FIRST_PAUSE, LONGEST_PAUSE),
+                Some(_) => LONGEST_PAUSE,
+            };
         }
+    }
+
+    fn has_reached(&self, goal: Goal) -> bool {
+        let is_settled = !matches!(self.latest.status, TxStatus::Pending | TxStatus::Committed);
+        is_settled || (goal == Goal::Accepted && self.stages_shown > 0)
     }
 
     async fn poll(&mut self) -> Result<(), ClientError> {

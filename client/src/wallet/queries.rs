@@ -5,19 +5,19 @@ use std::time::Duration;
 use anyhow::Context;
 use sotto_api::ErrorCode;
 use sotto_types::TxId;
-use tokio::time::{sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     Wallet,
     args::{AccountRef, Patience},
-    follow::{Ending, Follower},
+    follow::{Ending, Follower, Goal},
 };
 use crate::{
     Exit,
     output::{self, escape},
 };
 
-const RETRY: Duration = Duration::from_millis(500);
+const RETRY: Duration = Duration::from_millis(200);
 
 impl Wallet {
     pub(super) async fn balance(&self, account: &AccountRef) -> anyhow::Result<()> {
@@ -41,7 +41,7 @@ impl Wallet {
         };
         let payment = (timeout_at(deadline, ask).await)
             .map_err(|_| Exit::TimedOut.because("timed out waiting for the faucet to answer"))??;
-        self.conclude(Follower::new(&self.client, payment.id).follow(deadline).await)
+        self.conclude(Follower::new(&self.client, payment.id).follow(Goal::Settled, deadline).await)
     }
 
     pub(super) async fn transaction_status(
@@ -50,15 +50,20 @@ impl Wallet {
         wait: Option<Patience>,
     ) -> anyhow::Result<()> {
         self.trusted_chain().await?;
-        let ending = match wait {
-            Some(patience) => Follower::new(&self.client, id).follow(patience.deadline()).await,
-            None => {
-                let unknown = || format!("{} knows no transaction {id}", self.client.rpc());
-                let transaction = self.client.transaction(id).await?.with_context(unknown)?;
-                Ending { transaction, timed_out: false, trouble: None }
-            }
+        let unknown = format!("{} knows no transaction {id}", self.client.rpc());
+        let Some(patience) = wait else {
+            let transaction = self.client.transaction(id).await?.context(unknown)?;
+            return self.conclude(Ending { transaction, timed_out: false, trouble: None });
         };
-        self.conclude(ending)
+        let deadline = patience.deadline();
+        // Gossip may yet bring it.
+        while self.client.transaction(id).await?.is_none() {
+            if Instant::now() > deadline {
+                return Err(Exit::TimedOut.because(format!("timed out: {unknown}")));
+            }
+            sleep(RETRY).await;
+        }
+        self.conclude(Follower::new(&self.client, id).follow(Goal::Settled, deadline).await)
     }
 
     pub(super) async fn node_status(&self) -> anyhow::Result<()> {

@@ -12,7 +12,13 @@ use sotto_ledger::{Action, Address, Amount, Envelope, Terms};
 use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Wallet, args::Transfer, follow::Follower, outbox::Outbox, prompt};
+use super::{
+    Wallet,
+    args::Transfer,
+    follow::{Follower, Goal},
+    outbox::Outbox,
+    prompt,
+};
 use crate::{ClientError, Exit, output::note};
 
 const RETRY: Duration = Duration::from_millis(250);
@@ -34,11 +40,9 @@ impl Wallet {
             note(format!("warning: {error:#}"));
         }
 
-        let mut follower = Follower::of_own(&self.client, envelope, accepted);
-        if transfer.no_wait && accepted {
-            return self.conclude(follower.snapshot());
-        }
-        self.conclude(follower.follow(deadline).await)
+        let goal = if transfer.no_wait { Goal::Accepted } else { Goal::Settled };
+        let follower = Follower::of_own(&self.client, envelope, accepted);
+        self.conclude(follower.follow(goal, deadline).await)
     }
 
     async fn seal(
@@ -100,26 +104,13 @@ impl Wallet {
         Ok(nonce)
     }
 
-    /// Whether the node said that it holds `envelope`. After `false` it may; after an error it
-    /// does not.
-    async fn deliver(&self, envelope: &Envelope, deadline: Instant) -> anyhow::Result<bool> {
-        loop {
-            let refusal = match timeout_at(deadline, self.client.submit(envelope)).await {
-                Ok(Ok(())) => return Ok(true),
-                Ok(Err(ClientError::Refused(refusal))) => refusal,
-                _ => return Ok(false),
-            };
-            let code = refusal.code;
-            let refusal = ClientError::Refused(refusal);
-            if code == ErrorCode::NonceUsed {
-                return Err(Exit::Dropped.because(format!("{refusal}; send the transfer again")));
-            } else if !code.is_push_back() {
-                return Err(refusal.into());
-            } else if Instant::now() + 2 * RETRY > deadline {
-                let message = format!("timed out before the transfer was accepted; {refusal}");
-                return Err(Exit::TimedOut.because(message));
-            }
-            sleep(RETRY).await;
+    /// Whether the node said that it holds `envelope`. After `false` it may, or may later take it;
+    /// an error is a refusal for good.
+    async fn deliver(&self, envelope: &Envelope, deadline: Instant) -> Result<bool, ClientError> {
+        let is_final = |code: ErrorCode| !code.is_push_back() && code.http_status() < 500;
+        match timeout_at(deadline, self.client.submit(envelope)).await {
+            Ok(Err(refusal)) if refusal.code().is_some_and(is_final) => Err(refusal),
+            reply => Ok(matches!(reply, Ok(Ok(())))),
         }
     }
 }
