@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use sotto_client::store;
-use sotto_server::home::{CONFIG_FILE, DATA_FOLDER, GENESIS_FILE};
+use sotto_server::home::{self, CONFIG_FILE, DATA_FOLDER};
 use sotto_types::file;
 
 use crate::{
@@ -20,17 +20,6 @@ use crate::{
 /// Written before the homes and deleted after them, so it covers all that a testnet has made.
 const RECORD_FILE: &str = "topology.json";
 const LIVE_FILE: &str = "testnet.json";
-/// The configuration goes first: a home without it is known to be incomplete.
-const HOME_ENTRIES: [&str; 8] = [
-    CONFIG_FILE,
-    GENESIS_FILE,
-    DATA_FOLDER,
-    LOG_FILE,
-    "decryption.pub",
-    "signing.key",
-    "share.key",
-    "faucet.key",
-];
 
 /// Held by one `sotto testnet` at a time.
 pub struct Folder {
@@ -62,22 +51,21 @@ impl Folder {
     }
 
     pub fn create(&mut self, record: Record, deal: &Deal) -> anyhow::Result<()> {
-        let mut ours = self.home_entries(&record).chain([self.path.join(LIVE_FILE)]);
-        if let Some(taken) = ours.find(|path| path.symlink_metadata().is_ok()) {
+        let live = Some(self.path.join(LIVE_FILE)).filter(|file| file.exists());
+        let is_taken = |home: &PathBuf| !home::is_vacant(home) || home.join(LOG_FILE).exists();
+        if let Some(taken) = self.homes(&record).into_iter().find(is_taken).or(live) {
             bail!(
                 "{} is in the way, and no testnet made it: choose another --dir",
                 taken.display()
             );
         }
-        drop(ours);
         store::create(&self.path.join(RECORD_FILE), &record)?;
         let base_port = self.record.insert(record).base_port;
         deal.write_homes(&self.path, base_port)
     }
 
     pub fn check_whole(&self, record: &Record) -> anyhow::Result<()> {
-        for node in 0..record.topology.nodes() {
-            let config = home_of(&self.path, node).join(CONFIG_FILE);
+        for config in self.homes(record).iter().map(|home| home.join(CONFIG_FILE)) {
             ensure!(config.exists(), "{} is missing; --reset starts a new chain", config.display());
         }
         Ok(())
@@ -85,8 +73,7 @@ impl Folder {
 
     /// Fails if someone has started one of the testnet's nodes by hand, and it still runs.
     pub fn check_idle(&self) -> anyhow::Result<()> {
-        let nodes = self.record.as_ref().map_or(0, |record| record.topology.nodes());
-        for home in (0..nodes).map(|node| home_of(&self.path, node)) {
+        for home in self.record.iter().flat_map(|record| self.homes(record)) {
             ensure!(!is_in_use(&home), "a node is running in {}: stop it first", home.display());
         }
         Ok(())
@@ -95,10 +82,11 @@ impl Folder {
     /// Deletes the testnet. Whatever else is in the folder or its homes stays.
     pub fn reset(&mut self) -> anyhow::Result<()> {
         let Some(record) = self.record.take() else { return Ok(()) };
-        self.home_entries(&record).try_for_each(|path| remove(&path))?;
-        for node in 0..record.topology.nodes() {
+        for home in self.homes(&record) {
+            home::remove(&home)?;
+            remove(&home.join(LOG_FILE))?;
             // It fails if the home holds anything else.
-            let _ = fs::remove_dir(home_of(&self.path, node));
+            let _ = fs::remove_dir(home);
         }
         remove(&self.path.join(RECORD_FILE))
     }
@@ -112,9 +100,8 @@ impl Folder {
         self.record.as_ref().map_or(Ok(()), |_| remove(&self.path.join(LIVE_FILE)))
     }
 
-    fn home_entries(&self, record: &Record) -> impl Iterator<Item = PathBuf> {
-        let homes = (0..record.topology.nodes()).map(|node| home_of(&self.path, node));
-        homes.flat_map(|home| HOME_ENTRIES.map(|name| home.join(name)))
+    fn homes(&self, record: &Record) -> Vec<PathBuf> {
+        (0..record.topology.nodes()).map(|node| home_of(&self.path, node)).collect()
     }
 }
 
@@ -125,7 +112,7 @@ fn is_in_use(home: &Path) -> bool {
 }
 
 fn remove(path: &Path) -> anyhow::Result<()> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.with_context(|| format!("cannot delete {}", path.display())),
     }

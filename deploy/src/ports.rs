@@ -2,43 +2,43 @@
 //!
 //! Binding port 0 and letting go leaves a gap in which anyone may take the port, and a killed node
 //! needs its own port back. So ports come from below the range that kernels hand out, in blocks,
-//! and a block belongs to whichever process listens on its first port.
+//! and a block belongs to whichever process listens on its guard port.
 
 use std::{
     io,
     net::{Ipv4Addr, TcpListener},
-    ops::Range,
 };
 
 use anyhow::Context;
-use rand::RngExt;
+use rand::seq::SliceRandom;
 
-const POOL: Range<u16> = 12_000..32_000;
-/// Holds the guard, and two ports for each node of the largest local chain.
-const BLOCK: u16 = 1000;
+const FIRST_GUARD: u16 = 12_000;
+const BLOCKS: u16 = 1000;
+const FIRST_PORT: u16 = FIRST_GUARD + BLOCKS;
+const PORTS_PER_BLOCK: u16 = 16;
 
 /// Consecutive free ports that no other lease covers, until this is dropped.
 pub struct PortLease {
     first: u16,
-    _guard: TcpListener,
+    _guards: Vec<TcpListener>,
 }
 
 impl PortLease {
     pub fn take(count: usize) -> anyhow::Result<Self> {
-        let wanted = u16::try_from(count).ok().filter(|&count| count < BLOCK);
-        let wanted = wanted.with_context(|| format!("{count} ports are too many for one chain"))?;
-        let mut blocks: Vec<u16> = POOL.step_by(BLOCK.into()).collect();
-        let start = rand::rng().random_range(0..blocks.len());
-        blocks.rotate_left(start);
-        let lease = |block: u16| {
-            let (_guard, first) = (listen(block).ok()?, block + 1);
-            (first..first + wanted)
+        let failed = || format!("no {count} consecutive ports are free from {FIRST_PORT} up");
+        let count = u16::try_from(count).with_context(failed)?;
+        let blocks = count.div_ceil(PORTS_PER_BLOCK);
+        let mut starts: Vec<u16> = (0..BLOCKS.saturating_sub(blocks)).collect();
+        starts.shuffle(&mut rand::rng());
+        let lease = |start: u16| {
+            let guards = (start..start + blocks).map(|block| listen(FIRST_GUARD + block).ok());
+            let _guards = guards.collect::<Option<_>>()?;
+            let first = FIRST_PORT + start * PORTS_PER_BLOCK;
+            (first..first + count)
                 .all(|port| listen(port).is_ok())
-                .then_some(Self { first, _guard })
+                .then_some(Self { first, _guards })
         };
-        blocks.into_iter().find_map(lease).with_context(|| {
-            format!("no {count} consecutive ports are free from {} to {}", POOL.start, POOL.end)
-        })
+        starts.into_iter().find_map(lease).with_context(failed)
     }
 
     pub fn first(&self) -> u16 {

@@ -10,6 +10,7 @@ use sotto_client::{
     output::{self, note},
 };
 use sotto_crypto::BackendSpec;
+use sotto_server::home;
 use sotto_types::{ChainId, Weight};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -154,7 +155,11 @@ async fn supervise(
         region: node.region.clone(),
         weight: topology.weights.get(index).copied(),
     });
-    let chain_id = cluster.nodes[0].client.status().await?.chain_id;
+    let chain_id = home::read_genesis(&cluster.nodes[0].home)?.chain.id();
+    for node in &cluster.nodes {
+        let is_ours = node.client.status().await?.chain_id == chain_id;
+        ensure!(is_ours, "another chain has just taken {}", node.client.rpc());
+    }
     let live = Live { chain_id, backend: topology.backend.clone(), nodes: nodes.collect() };
     folder.publish(&live)?;
     output::result(json, &live, welcome(&live, folder))?;

@@ -110,8 +110,8 @@ fn doubtful_stakes_are_refused_with_their_cause() {
 
 #[test]
 fn leases_that_are_held_together_share_no_port() {
-    let leases: Vec<_> = (0..8).map(|_| PortLease::take(600).unwrap()).collect();
+    let leases: Vec<_> = (0..100).map(|_| PortLease::take(20).unwrap()).collect();
     let mut firsts: Vec<_> = leases.iter().map(PortLease::first).collect();
     firsts.sort_unstable();
-    assert!(firsts.windows(2).all(|pair| pair[1] - pair[0] > 600), "{firsts:?}");
+    assert!(firsts.windows(2).all(|pair| pair[1] - pair[0] >= 20), "{firsts:?}");
 }
