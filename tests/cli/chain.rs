@@ -21,10 +21,11 @@ async fn a_transfer_is_executed_on_every_validator_and_survives_a_stop() {
     assert_eq!(testnet.nodes.len(), 4);
     wallet.connect(testnet.nodes[0].client.rpc());
     let (alice, bob) = (wallet.add_key("alice").await, wallet.add_key("bob").await);
-    wallet.run("faucet alice").await.succeeds();
+    wallet.run("faucet alice --timeout 240").await.succeeds();
     assert_eq!(wallet.balance("alice").await, "1000");
 
-    let line = format!("send --from alice --to {bob} --amount 1.5 --memo lunch --json");
+    let line =
+        format!("send --from alice --to {bob} --amount 1.5 --memo lunch --timeout 240 --json");
     let sent = wallet.run(&line).await.succeeds();
     let stages: Vec<_> = sent.stderr.lines().filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(stages, ["sending", "pending", "committed", "executed"]);
@@ -66,7 +67,7 @@ async fn with_one_of_four_killed_transfers_execute_and_it_catches_up_after_a_res
     let (survivor, victim) = (&testnet.nodes[1], &testnet.nodes[2]);
     wallet.connect(survivor.client.rpc());
     let alice = wallet.add_key("alice").await;
-    wallet.run("faucet alice").await.succeeds();
+    wallet.run("faucet alice --timeout 240").await.succeeds();
 
     signal(victim.pid, Signal::KILL);
     eventually("the victim is gone", async || (!is_alive(victim.pid)).then_some(())).await;

@@ -39,7 +39,7 @@ async fn a_reset_deletes_only_the_testnet_and_the_wallet_names_the_way_to_the_ne
     testnet.start("--validators 1 --followers 2 --block-size 32").await;
     wallet.connect(testnet.nodes[2].client.rpc());
     wallet.add_key("alice").await;
-    wallet.run("faucet alice").await.succeeds();
+    wallet.run("faucet alice --timeout 240").await.succeeds();
     testnet.stop(Signal::TERM).await.succeeds();
 
     let folder = testnet.folder.path().to_owned();

@@ -19,7 +19,8 @@ use crate::{
     setting::Setting,
 };
 
-const LOAD: Load = Load { rate: 100, warm_up_s: 1, duration_s: 6, drain_s: 60 };
+/// Light enough for four validators to share two cores without AVX-512.
+const LOAD: Load = Load { rate: 50, warm_up_s: 1, duration_s: 8, drain_s: 60 };
 const BASELINE: &str = "plaintext";
 const NEXT_STEPS: [(&str, &str); 4] = [
     ("sotto testnet", "keep a chain running, and get wallet commands to try on it"),
@@ -126,7 +127,7 @@ fn describe_validators(trial: &Trial) -> String {
     let geography = &trial.chain.topology.geography;
     let rows = trial.chain.cluster.nodes.iter().enumerate().map(|(index, node)| {
         let distance =
-            format!("{} ms round trip to node0", 2 * geography.delay(index, 0).as_millis());
+            format!("{} ms round trip to node0", (2 * geography.delay(index, 0)).as_millis());
         [
             node.name.clone(),
             geography.region_of(index).into(),
@@ -143,7 +144,9 @@ fn compare(narrator: &mut Narrator, Report { setting, runs, .. }: &Report) {
     if let [Some(sealed), Some(clear)] = runs.each_ref().map(|run| run.proposal_to_execution_ms.p50)
     {
         let (extra, percent) = (sealed - clear, 100.0 * (sealed - clear) / clear);
-        narrator.headline(format!("{extra:+.1} ms ({percent:+.1}%) at the median"));
+        narrator.headline(format!(
+            "Privacy until the commit: {extra:+.1} ms ({percent:+.1}%) at the median."
+        ));
     }
     narrator.aside(setting);
     runs.iter().flat_map(latency::caveats).for_each(|caveat| narrator.aside(caveat));

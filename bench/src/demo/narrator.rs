@@ -40,7 +40,7 @@ impl Narrator {
     }
 
     pub fn headline(&self, text: impl Display) {
-        self.indented(text, &self.style().bold().green());
+        self.line(format!("\n   {}\n", self.style().bold().apply_to(text)));
     }
 
     pub fn aside(&self, text: impl Display) {
