@@ -26,11 +26,14 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
         let text = text.trim().to_ascii_lowercase();
-        if text.rsplit_once('1').is_none_or(|(prefix, _)| prefix != PREFIX.as_str()) {
+        if !text.starts_with("sotto1") {
             return Err(AddressError::Prefix);
         }
         let checked =
             CheckedHrpstring::new::<Bech32m>(&text).map_err(|_| AddressError::Checksum)?;
+        if checked.hrp() != PREFIX {
+            return Err(AddressError::Prefix);
+        }
         checked.validate_segwit_padding().map_err(|_| AddressError::Length)?;
         let key: Vec<u8> = checked.byte_iter().collect();
         key.try_into().map(|key| Self(PublicKey(key))).map_err(|_| AddressError::Length)

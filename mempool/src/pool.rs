@@ -228,14 +228,16 @@ impl Mempool {
 
     /// The entries to evict for `envelope`: the worst ones, and only if it outranks them all.
     fn victims(&self, envelope: &Envelope, next: Nonce) -> Result<Vec<(Address, Nonce)>, Refusal> {
-        let mut excess = (self.bytes + cost(envelope)).saturating_sub(self.limits.bytes);
+        let (sender, Terms { nonce, fee, .. }) = (envelope.sender(), envelope.terms());
+        let rival = self.queues.get(&sender).and_then(|queue| queue.entries.get(&nonce));
+        let kept = self.bytes - rival.map_or(0, |rank| cost(&self.ranked[rank]));
+        let mut excess = (kept + cost(envelope)).saturating_sub(self.limits.bytes);
         let mut victims = Vec::new();
         if excess == 0 {
             return Ok(victims);
         }
-        let (sender, Terms { nonce, fee, .. }) = (envelope.sender(), envelope.terms());
         let ready = nonce <= self.free_nonce(&sender, next);
-        for (rank, worst) in &self.ranked {
+        for (rank, worst) in self.ranked.iter().filter(|(rank, _)| Some(*rank) != rival) {
             let place = (worst.sender(), worst.terms().nonce);
             let is_predecessor = place.0 == sender && place.1 < nonce;
             if (rank.ready, rank.fee) >= (ready, fee) || is_predecessor {
