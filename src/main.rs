@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use sotto_bench::{catch_up, demo, latency, soak};
+use sotto_bench::{catch_up, crypto, demo, latency, soak};
 use sotto_client::{Exit, output::note, wallet};
 use sotto_deploy::{StopSignals, testnet};
 
@@ -37,6 +37,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Bench {
+    Crypto(crypto::Args),
     Latency(latency::Args),
     Soak(soak::Args),
     CatchUp(catch_up::Args),
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         Command::Node(args) => sotto_server::run(args, json),
         Command::Wallet(args) => block_on(wallet::run(args, json)),
         Command::Bench(bench) => match bench {
+            Bench::Crypto(args) => crypto::run(args, json),
             Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
             Bench::CatchUp(args) => block_on(interruptible(catch_up::run(args, json))),

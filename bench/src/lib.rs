@@ -1,6 +1,7 @@
 //! Sotto's demo and benchmarks.
 
 pub mod catch_up;
+pub mod crypto;
 pub mod demo;
 pub mod latency;
 mod load;
