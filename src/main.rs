@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use sotto_bench::{catch_up, crypto, demo, latency, soak};
+use sotto_bench::{catch_up, crypto, demo, faults, latency, soak};
 use sotto_client::{Exit, output::note, wallet};
 use sotto_deploy::{StopSignals, testnet};
 
@@ -39,6 +39,7 @@ enum Command {
 enum Bench {
     Crypto(crypto::Args),
     Latency(latency::Args),
+    Faults(faults::Args),
     Soak(soak::Args),
     CatchUp(catch_up::Args),
 }
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
         Command::Bench(bench) => match bench {
             Bench::Crypto(args) => crypto::run(args, json),
             Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
+            Bench::Faults(args) => faults::run(&args, json),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
             Bench::CatchUp(args) => block_on(interruptible(catch_up::run(args, json))),
         },

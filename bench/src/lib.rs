@@ -3,6 +3,7 @@
 pub mod catch_up;
 pub mod crypto;
 pub mod demo;
+pub mod faults;
 pub mod latency;
 mod load;
 pub mod machine;

@@ -29,7 +29,7 @@ pub(crate) enum File {
 
 #[derive(Default)]
 pub(crate) struct Disk {
-    journal: Vec<Record>,
+    pub journal: Vec<Record>,
     journal_synced: usize,
     pub archive: Vec<ArchivedBlock>,
     archive_synced: usize,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sotto_replica::{ArchivedBlock, Gate, Identity, Peer, Replica};
+use sotto_replica::{ArchivedBlock, Gate, Identity, Peer, Record, Replica};
 use sotto_types::{Height, Timestamp, ValidatorId};
 
 use crate::{Actor, Cast, Crash, NodeIndex, disk::Disk};
@@ -21,6 +21,8 @@ pub struct Node {
     pub peer: Peer,
     /// How far this node's clock is ahead of the world's.
     pub clock_lead: Duration,
+    /// If set, the one node that this one connects to.
+    pub only_peer: Option<NodeIndex>,
     /// Makes the next write fail, as a full disk would.
     pub failing_disk: bool,
     /// Crashes the node once it has given this many more commands.
@@ -55,6 +57,7 @@ impl Node {
             identity: role.validator().map(|id| cast.identities[id.index()].clone()),
             role,
             clock_lead: Duration::ZERO,
+            only_peer: None,
             failing_disk: false,
             crash_after: None,
             replica: None,
@@ -73,6 +76,10 @@ impl Node {
     /// The executed blocks on disk, from height 1.
     pub fn archive(&self) -> &[ArchivedBlock] {
         &self.disk.archive
+    }
+
+    pub fn journal(&self) -> &[Record] {
+        &self.disk.journal
     }
 
     pub fn archived_height(&self) -> Height {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use rand::rngs::StdRng;
 use sotto_ledger::Envelope;
 use sotto_mempool::Refusal;
-use sotto_replica::{Command, Event, Halt, Job, Message, Peer, Recipients, Replica, Ticket};
+use sotto_replica::{Command, Event, Halt, Job, Message, Recipients, Replica, Ticket};
 use sotto_types::{Timestamp, TxId};
 
 use crate::{
@@ -319,8 +319,12 @@ impl World {
 
     /// The running nodes that `index` has connections to: all but itself and its twin.
     fn neighbours(&self, index: NodeIndex) -> Vec<NodeIndex> {
-        let own: Peer = self.nodes[index].peer;
-        let linked = |(_, node): &(_, &Node)| node.replica.is_some() && node.peer != own;
+        let own = &self.nodes[index];
+        let linked = |&(other, node): &(_, &Node)| {
+            let wanted =
+                own.only_peer.unwrap_or(other) == other && node.only_peer.unwrap_or(index) == index;
+            wanted && node.replica.is_some() && node.peer != own.peer
+        };
         self.nodes.iter().enumerate().filter(linked).map(|(other, _)| other).collect()
     }
 }
