@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// How many events a subscriber may fall behind.
-const EVENT_BACKLOG: usize = 1024;
+const EVENT_BACKLOG: usize = 256;
 /// For disk reads and name lookups.
 const MAX_BLOCKING_THREADS: usize = 8;
 /// A name lookup cannot be interrupted, and is not worth waiting for.
@@ -149,7 +149,7 @@ impl Node {
             metrics,
         };
         let _context = api_runtime.enter();
-        supervisor.task("API", http::serve(listener, http::router(api), supervisor.clone()));
+        supervisor.task("API", http::serve(listener, http::router(api)));
         Ok(Self { api_address, peer_address, parts })
     }
 

@@ -1,4 +1,4 @@
-//! Threads and locks, for a process in which any panic stops the node.
+//! Threads and locks, for a process in which a panic stops the node.
 
 use std::{
     any::Any,

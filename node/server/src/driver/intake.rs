@@ -47,7 +47,7 @@ pub(crate) fn start(
 }
 
 fn pass(frame: Frame, gate: &mut Gate, inbox: &Inbox, metrics: &Metrics) {
-    match check(&frame, gate) {
+    match check(frame.peer, frame.lane, &frame.bytes, gate) {
         Ok(message) if frame.lane == Lane::Consensus => {
             inbox.urgent(Input::Message(message, frame.allowance))
         }
@@ -63,15 +63,83 @@ fn pass(frame: Frame, gate: &mut Gate, inbox: &Inbox, metrics: &Metrics) {
     }
 }
 
-fn check(frame: &Frame, gate: &mut Gate) -> anyhow::Result<Inbound> {
-    let message: Message = codec::decode(&frame.bytes)?;
-    ensure!(message.lane() == frame.lane, "it is on the wrong lane");
-    Ok(gate.check(frame.peer, message)?)
+fn check(peer: Peer, lane: Lane, bytes: &[u8], gate: &mut Gate) -> anyhow::Result<Inbound> {
+    let message: Message = codec::decode(bytes)?;
+    ensure!(message.lane() == lane, "it is on the wrong lane");
+    Ok(gate.check(peer, message)?)
 }
 
 fn log_peer(peer: Peer, news: &str) {
     match peer {
         Peer::Validator(id) => tracing::info!(validator = id.0, "peer {news}"),
         Peer::Follower(number) => tracing::debug!(follower = number, "peer {news}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+    use sotto_ledger::{Genesis, Ledger, Parameters, Validator};
+    use sotto_replica::{Command, Recovered, Replica, Sequence};
+    use sotto_types::{Signer, SigningKey, Timestamp, ValidatorId, Weight};
+
+    use super::*;
+
+    const SENDER: Peer = Peer::Validator(ValidatorId(0));
+
+    /// The frames of a lone validator's first round: its proposal and its votes.
+    fn first_round() -> (Arc<Chain>, Vec<Vec<u8>>) {
+        let key = SigningKey::from_seed(&[1; 32]);
+        let validators = vec![Validator { key: key.public_key(), weight: Weight(1) }];
+        let (backend, start) = ("plaintext".parse().unwrap(), Timestamp(0));
+        let dealt = Genesis::deal(
+            start,
+            backend,
+            Parameters::default(),
+            validators,
+            vec![],
+            &mut rand::rng(),
+        );
+        let (Genesis { chain: spec, .. }, dealt) = dealt.unwrap();
+        let chain =
+            Arc::new(Chain::new(&spec, spec.decryptor(&dealt.decryption_key).unwrap()).unwrap());
+        let identity = chain.identity(Arc::new(key), &dealt.secret_keys[0]).ok();
+        let fresh =
+            Recovered { ledger: Ledger::new(&[]), tip: chain.genesis.clone(), journal: vec![] };
+        let (mut replica, _) = Replica::start(chain.clone(), identity, fresh, start);
+        let now = start + spec.parameters.idle_interval();
+        let events = [Event::Tick, Event::Journaled(Sequence(1)), Event::Journaled(Sequence(2))];
+        let commands = events.into_iter().flat_map(|event| replica.handle(now, event));
+        let frames = commands.filter_map(|command| match command {
+            Command::Send { message, .. } => Some(codec::encode(&message)),
+            _ => None,
+        });
+        (chain, frames.collect())
+    }
+
+    #[test]
+    fn a_signed_message_passes_only_unchanged_on_its_lane_and_from_a_validator() {
+        let (chain, frames) = first_round();
+        let passes = |peer, lane, bytes: &[u8]| {
+            check(peer, lane, bytes, &mut Gate::new(chain.clone())).is_ok()
+        };
+        assert_eq!(frames.len(), 3);
+        for frame in &frames {
+            assert!(passes(SENDER, Lane::Consensus, frame));
+            assert!(!passes(SENDER, Lane::Sync, frame));
+            assert!(!passes(Peer::Follower(0), Lane::Consensus, frame));
+        }
+        let seeded = ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            cases: 2000,
+            ..Default::default()
+        };
+        proptest!(seeded, |((which, place) in any::<(Index, Index)>(), flip in 1..=u8::MAX)| {
+            let mut frame = which.get(&frames).clone();
+            prop_assert!(!passes(SENDER, Lane::Consensus, &frame[..place.index(frame.len())]));
+            *place.get_mut(&mut frame) ^= flip;
+            prop_assert!(!passes(SENDER, Lane::Consensus, &frame));
+        });
     }
 }

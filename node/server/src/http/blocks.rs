@@ -26,7 +26,7 @@ pub(super) async fn list(
 ) -> Reply<Blocks> {
     let size = page_size(page.limit, DEFAULT_PAGE)?;
     let in_flight = api.replica.ask(move |state| {
-        let end = state.replica.status().committed_height.next();
+        let end = state.replica.committed_height().next();
         let heights = (0..page.before.map_or(end, |before| before.min(end)).0).rev().take(size);
         heights.map(Height).map(|height| (height, state.block(height))).collect::<Vec<_>>()
     });

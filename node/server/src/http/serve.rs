@@ -16,10 +16,10 @@ use tokio::{
 };
 use tower::Layer;
 
-use crate::{limit::Slots, sync::Supervisor};
+use crate::limit::Slots;
 
 /// With the peers' connections, this stays under the usual limit of 1,024 open files.
-pub(crate) const MAX_CONNECTIONS: usize = 512;
+const MAX_CONNECTIONS: usize = 512;
 const MAX_CONNECTIONS_PER_HOST: usize = 64;
 /// How many callers past the limit are told so at once. Any more are simply cut off.
 const MAX_REFUSALS: usize = 32;
@@ -32,7 +32,8 @@ const PAUSE: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub(super) struct Caller(pub IpAddr);
 
-pub(crate) async fn serve(listener: TcpListener, router: Router, supervisor: Supervisor) {
+/// A panic in a route is printed and ends that connection alone: no caller may stop a validator.
+pub(crate) async fn serve(listener: TcpListener, router: Router) {
     let connections = Slots::new(MAX_CONNECTIONS, MAX_CONNECTIONS_PER_HOST);
     let refusals = Slots::new(MAX_REFUSALS, MAX_REFUSALS);
     let mut http = http1::Builder::new();
@@ -51,10 +52,9 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, supervisor: Sup
         if let Some(slot) = connections.take(caller) {
             let service = TowerToHyperService::new(Extension(Caller(caller)).layer(router.clone()));
             let connection = http.serve_connection(TokioIo::new(socket), service);
-            supervisor.task("API", async move { drop((connection.await, slot)) });
+            tokio::spawn(async move { drop((connection.await, slot)) });
         } else if let Some(slot) = refusals.take(caller) {
-            supervisor
-                .task("API", async move { drop((timeout(PAUSE, refuse(socket)).await, slot)) });
+            tokio::spawn(async move { drop((timeout(PAUSE, refuse(socket)).await, slot)) });
         }
     }
 }

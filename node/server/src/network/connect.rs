@@ -1,11 +1,13 @@
 //! Dialing validators, accepting callers, and keeping one connection to each peer.
 
 use std::{
+    panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
+use futures::FutureExt;
 use libp2p::core::{Endpoint, muxing::StreamMuxerBox};
 use sotto_replica::{Lane, Peer};
 use tokio::{
@@ -42,7 +44,7 @@ impl Network {
         while changes.wait_for(|()| !self.is_connected(peer)).await.is_ok() {
             let started = Instant::now();
             let attempt = async {
-                let (id, muxer) = dialer.dial(address).await?;
+                let (id, muxer) = contain(dialer.dial(address)).await??;
                 let answered = self.validators.get(&id);
                 ensure!(answered == Some(&target.validator), "another key answers there");
                 self.serve(peer, self.greet(muxer).await?, Endpoint::Dialer).await;
@@ -74,7 +76,7 @@ impl Network {
             let (network, followers) = (self.clone(), followers.clone());
             tasks.task("peer connection", async move {
                 let welcome = async {
-                    let (id, muxer) = handshake.await?;
+                    let (id, muxer) = contain(handshake).await??;
                     let (peer, _slot) = match network.validators.get(&id) {
                         Some(&validator) => (Peer::Validator(validator), None),
                         None => {
@@ -100,7 +102,7 @@ impl Network {
 
     async fn greet(&self, muxer: StreamMuxerBox) -> anyhow::Result<Streams> {
         let streams = timeout(HANDSHAKE_TIMEOUT, Streams::open(muxer, self.settings.chain));
-        streams.await.context("it sent no greeting")?
+        contain(streams).await?.context("it sent no greeting")?
     }
 
     /// Runs a connection until it ends, unless a better one to the same peer exists.
@@ -125,7 +127,7 @@ impl Network {
         if !self.attach(Connected { link: link.clone(), since, is_dialed_by_lower }) {
             return;
         }
-        let reason = link.run(streams, &self.sink).await;
+        let (Ok(reason) | Err(reason)) = contain(link.run(streams, &self.sink)).await;
         let mut links = self.links.locked();
         if links.get(&peer).is_some_and(|current| Arc::ptr_eq(&current.link, &link)) {
             links.remove(&peer);
@@ -145,10 +147,15 @@ impl Network {
                 return false;
             }
             old.link.replaced.notify_one();
-            (self.sink)(NetworkEvent::Down(peer, anyhow::anyhow!("it connected again")));
+            (self.sink)(NetworkEvent::Down(peer, anyhow!("it connected again")));
         }
         links.insert(peer, new);
         (self.sink)(NetworkEvent::Up(peer));
         true
     }
+}
+
+/// A panic over a peer's bytes is printed and ends that connection alone: no peer may stop a node.
+async fn contain<T>(work: impl Future<Output = T>) -> anyhow::Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|_| anyhow!("handling its bytes panicked"))
 }

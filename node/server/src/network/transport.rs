@@ -93,7 +93,8 @@ impl Dialer {
             let dialing = self.0.locked().dial(multiaddr(address), options);
             match dialing.map_err(io::Error::other)?.await {
                 Ok(connection) => return Ok(connection),
-                Err(error) => failure = error,
+                // Its message already holds those of its causes.
+                Err(error) => failure = io::Error::other(error.to_string()),
             }
         }
         Err(failure)
