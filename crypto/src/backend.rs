@@ -4,7 +4,7 @@
 //! backend made ([`Ciphertext`], [`Precomputed`], [`BatchKey`]) go back only to that backend,
 //! with the batch that they were made for.
 
-use std::sync::Arc;
+use std::{num::NonZeroI8, sync::Arc};
 
 use rand::CryptoRng;
 use sotto_types::{Blob, Timestamp, ValidatorId, Weights};
@@ -89,6 +89,25 @@ pub trait Encryptor: Send + Sync {
         rng: &mut dyn CryptoRng,
     ) -> Vec<u8>;
 
+    /// Encrypts as a sender who picks its index, in a scheme that has them; the index wraps around
+    /// the domain. Ciphertexts at 0, 1, 2, … fit in one batch, up to the setup's size.
+    fn encrypt_at(
+        &self,
+        label: &[u8],
+        plaintext: &[u8],
+        time: BatchTime,
+        _index: usize,
+        rng: &mut dyn CryptoRng,
+    ) -> Vec<u8> {
+        self.encrypt(label, plaintext, time, rng)
+    }
+
+    /// The last block time at which a ciphertext made at `time` can join a batch. After it, one
+    /// that has not joined is never opened, and its sender can encrypt again.
+    fn expiry(&self, _time: BatchTime) -> Timestamp {
+        Timestamp::NEVER
+    }
+
     /// What a dishonest sender can do, for tests and simulations: a ciphertext that passes
     /// [`Decryptor::verify`] but has `flaw`. `None` if the scheme has no such ciphertexts.
     fn encrypt_flawed(
@@ -110,6 +129,9 @@ pub enum Flaw {
     Undecryptable,
     /// It opens to its plaintext, but its replay hint is false, so a replay takes the long way.
     FalseHint,
+    /// Its secret scalars are 1, 2, … times this number, so its hint is false too. The keys of
+    /// two such ciphertexts can cancel.
+    ChosenKeys(NonZeroI8),
 }
 
 /// When a validator may send its share of a batch.
@@ -145,6 +167,11 @@ pub trait Decryptor: Send + Sync {
     /// The scheme's rules for a batch at `time`, beyond its size.
     fn batch_rules(&self, _time: BatchTime) -> Box<dyn BatchRules + '_> {
         Box::new(AnyBatch)
+    }
+
+    /// The next block time after `time` at which the batch rules may take what they refuse now.
+    fn rules_change_at(&self, _time: BatchTime) -> Timestamp {
+        Timestamp::NEVER
     }
 
     /// The length of each share that `validator` can send, at most.

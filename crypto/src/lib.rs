@@ -45,6 +45,7 @@
 mod backend;
 mod batch;
 mod btx;
+mod common;
 #[cfg(test)]
 mod conformance;
 mod curve;

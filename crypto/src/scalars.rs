@@ -38,3 +38,13 @@ pub(crate) fn random_scalar(rng: &mut dyn CryptoRng) -> Scalar {
 pub(crate) fn powers(base: Scalar) -> impl Iterator<Item = Scalar> {
     iter::successors(Some(Scalar::ONE), move |power| Some(power * base))
 }
+
+/// Refuses a number that is not below the order of the groups.
+pub(crate) fn decode_scalars(encodings: &[[u8; 32]]) -> Option<Vec<Scalar>> {
+    // Sized at once: growing would leave copies of secrets in freed memory.
+    let mut scalars = Vec::with_capacity(encodings.len());
+    for encoding in encodings {
+        scalars.push(Scalar::from_bytes_le(encoding).into_option()?);
+    }
+    Some(scalars)
+}

@@ -120,7 +120,7 @@ impl Chain {
             (index.to_le_bytes(), Self::message(index), BatchTime::default());
         let rng = &mut seeded(index as u64);
         let bytes = match flaw {
-            None => self.encryptor.encrypt(&label, &message, time, rng),
+            None => self.encryptor.encrypt_at(&label, &message, time, index, rng),
             Some(flaw) => self.encryptor.encrypt_flawed(&label, &message, time, flaw, rng)?,
         };
         Some(Labelled { label: label[..].into(), bytes: bytes.into() })

@@ -2,22 +2,17 @@
 
 use std::{ops::Range, sync::Arc};
 
+use blstrs::Scalar;
 use sotto_types::ValidatorId;
 
-use super::{
-    ciphertext::{Seed, Verified},
-    combine::Committee,
-    keys::{self, DecryptionKey, EncryptionKey},
-    opening::{Hints, opened},
-    share::BtxSharer,
-    verify::Verifier,
-};
+use super::keys::{EncryptionKey, Powers, share_form};
 use crate::{
     Batch, BatchKey, Cancel, Ciphertext, CombineError, Decryptor, InvalidCiphertext,
     InvalidOpening, Labelled, Opened, Opening, Precomputed, SecretKey, Setup, SetupError, Share,
     Sharer, Sharing,
+    common::{self, Bases, Committee, Slot, Verified, Verifier, keys, mask, opened},
     curve::{
-        Affine, G1_BYTES, LineTable, decode_g1_all, decode_g2, final_exponentiation, miller_loop,
+        Affine, LineTable, WideBase, decode_g1_all, decode_g2, final_exponentiation, miller_loop,
     },
     kernel::{Fp, Fp12, Kernel, Packed, splat, unpack_all},
     parallel,
@@ -30,10 +25,9 @@ const PACKS_PER_RUN: usize = 8;
 pub(super) struct BtxDecryptor<K> {
     max_batch: usize,
     committee: Committee,
-    secret_digests: Vec<[u8; 32]>,
     verifier: Verifier<K>,
-    /// For ciphertexts too few to fill a pack.
-    single_verifier: Verifier<Fp>,
+    /// The encryption key.
+    element: WideBase<Fp12<K>, Fp12<Fp>>,
     engine: Engine<K>,
     /// For slot l, the lines of h[−l − 1].
     slot_lines: LineTable<K>,
@@ -50,18 +44,22 @@ struct CheckedKey {
 
 impl<K: Kernel> BtxDecryptor<K> {
     pub fn load(setup: &Setup, bytes: &[u8]) -> Result<Self, SetupError> {
-        let key = DecryptionKey::decode(setup, bytes)?;
+        let key = keys::load::<Powers>(setup, share_form(setup), bytes)?;
+        let EncryptionKey { element, relation } =
+            EncryptionKey::decode(setup, &key.encryption_key)?;
         let slots = setup.max_batch + 1;
-        let points = decode_g2(&key.powers)
+        let points = decode_g2(&key.scheme.points)
+            .filter(|points| points.len() == 2 * slots - 1)
             .ok_or(SetupError::Key("a point of the decryption key is not in G2"))?;
+        let slot_lines = LineTable::new(points[..slots].iter().rev().copied());
+        let diagonals = Diagonals { first: -(slots as isize), points };
         Ok(Self {
             max_batch: setup.max_batch,
-            committee: Committee { weights: setup.weights.clone(), commitments: key.commitments },
-            secret_digests: key.secret_digests,
-            verifier: Verifier::new(EncryptionKey::decode(&key.encryption_key)?),
-            single_verifier: Verifier::new(EncryptionKey::decode(&key.encryption_key)?),
-            slot_lines: LineTable::new(points[..slots].iter().rev().copied()),
-            engine: Engine::new(Diagonals { first: -(slots as isize), points }, key.tables, slots)?,
+            committee: key.committee,
+            verifier: Verifier::new(relation),
+            element: WideBase::new(element),
+            engine: Engine::new(diagonals, key.scheme.tables, slots)?,
+            slot_lines,
         })
     }
 
@@ -88,29 +86,24 @@ impl<K: Kernel> BtxDecryptor<K> {
         is_right.then(|| BatchKey::new(CheckedKey { point, last_pads }))
     }
 
-    fn open_from_seeds(&self, batch: &Batch, seeds: &[Seed]) -> Option<Opened> {
-        fn open<K: Kernel>(
-            verifier: &Verifier<K>,
-            slots: &[(&Verified, &Seed)],
-        ) -> Vec<Option<(Seed, Option<Vec<u8>>)>> {
-            let pads = slots.iter().zip(verifier.pads_from_seeds(slots));
-            pads.map(|((slot, seed), pad)| Some((**seed, slot.unseal(&pad?).map(|(_, text)| text))))
-                .collect()
-        }
-        let slots: Vec<_> = Verified::all_of(batch).zip(seeds).collect();
-        let slots = parallel::map_packs::<K, _, _>(
-            &slots,
-            |pack| open(&self.verifier, pack),
-            |single| open(&self.single_verifier, single),
-        );
-        Some(opened(slots.into_iter().collect::<Option<_>>()?, None))
+    fn open_from_witnesses(&self, batch: &Batch, witnesses: &[Vec<Scalar>]) -> Vec<Slot> {
+        let randomness: Vec<_> = witnesses.iter().map(|witnesses| witnesses[0]).collect();
+        let pads = self.element.times_all_vartime(&randomness);
+        parallel::map(pads.len(), |slot| {
+            batch.ciphertexts[slot].get::<Verified>().unseal(&pads[slot])
+        })
     }
 
-    fn open_from_key(&self, batch: &Batch, key: &[u8; G1_BYTES]) -> Option<Opened> {
-        let point = decode_g1_all::<K>(&[*key])?[0];
+    fn open_from_key(&self, batch: &Batch, key: &[u8]) -> Option<Opened> {
+        let point = decode_g1_all::<K>(&[key.try_into().ok()?])?[0];
         let precomputed = self.precompute(batch, &Cancel::default())?;
         Some(self.open(batch, &precomputed, &self.check(batch, &precomputed, point)?))
     }
+}
+
+/// The one row that a unit's secrets weight: the block's mask, then the ciphertexts.
+fn bases(batch: &Batch) -> Bases {
+    vec![[vec![mask(batch, 0)], Verified::points_of(batch)].concat()]
 }
 
 impl<K: Kernel> Decryptor for BtxDecryptor<K> {
@@ -123,31 +116,20 @@ impl<K: Kernel> Decryptor for BtxDecryptor<K> {
         validator: ValidatorId,
         secret: &SecretKey,
     ) -> Result<Arc<dyn Sharer>, SetupError> {
-        if self.secret_digests.get(validator.index()) != Some(&keys::secret_digest(&secret.0)) {
-            return Err(SetupError::Key(
-                "the secret key was not dealt to this validator of this chain",
-            ));
-        }
-        let weight = self.committee.weights.of(validator).0 as usize;
-        Ok(Arc::new(BtxSharer::<K>::decode(secret, weight, self.max_batch)?))
+        self.committee.sharer::<K>(validator, secret, bases)
     }
 
     fn verify(&self, ciphertexts: &[Labelled]) -> Vec<Result<Ciphertext, InvalidCiphertext>> {
-        let verdicts = parallel::map_packs::<K, _, _>(
-            ciphertexts,
-            |pack| self.verifier.verify(pack),
-            |single| self.single_verifier.verify(single),
-        );
-        verdicts.into_iter().map(|verdict| verdict.map(Ciphertext::new)).collect()
+        self.verifier.verify(ciphertexts)
     }
 
     fn max_share_bytes(&self, validator: ValidatorId) -> usize {
-        self.committee.weights.of(validator).0 as usize * G1_BYTES
+        self.committee.max_share_bytes(validator)
     }
 
     fn warm_up(&self, size: usize) {
         let slots = size.min(self.max_batch) + 1;
-        self.verifier.generator();
+        self.verifier.warm_up();
         self.slot_lines.warm_up(slots.div_ceil(K::LANES));
         self.engine.warm_up(slots);
     }
@@ -165,28 +147,35 @@ impl<K: Kernel> Decryptor for BtxDecryptor<K> {
         precomputed: &Precomputed,
         shares: &[(ValidatorId, Share)],
     ) -> Result<BatchKey, CombineError> {
-        self.committee.combine::<K, _>(batch, shares, |point| self.check(batch, precomputed, point))
+        self.committee.combine::<K, _>(
+            1,
+            shares,
+            || bases(batch),
+            |quorum| self.check(batch, precomputed, quorum.interpolate::<K>()[0]),
+        )
     }
 
     fn open(&self, batch: &Batch, precomputed: &Precomputed, key: &BatchKey) -> Opened {
         let key: &CheckedKey = key.get();
         let unseal = |first: usize, pads: &[Fp12<Fp>]| -> Vec<_> {
             let slots = batch.ciphertexts[first..].iter().zip(pads);
-            let contents = slots.map(|(slot, pad)| slot.get::<Verified>().unseal(pad).unzip());
-            contents.map(|(seed, plaintext)| (seed.unwrap_or_default(), plaintext)).collect()
+            slots.map(|(slot, pad)| slot.get::<Verified>().unseal(pad)).collect()
         };
         let mut slots =
             parallel::map_runs(batch.ciphertexts.len() / K::LANES, PACKS_PER_RUN, |run| {
                 unseal(run.start * K::LANES, &self.pads(precomputed.get(), &key.point, run))
             });
         slots.extend(unseal(slots.len(), &key.last_pads));
-        opened(slots, Some(key.point.to_bytes()))
+        opened(slots, &key.point.to_bytes())
     }
 
     fn replay(&self, batch: &Batch, opening: &Opening) -> Result<Opened, InvalidOpening> {
-        let hints = Hints::decode(opening, batch.ciphertexts.len()).ok_or(InvalidOpening)?;
-        self.open_from_seeds(batch, hints.seeds)
-            .or_else(|| self.open_from_key(batch, hints.key?))
-            .ok_or(InvalidOpening)
+        common::replay(
+            &self.verifier,
+            batch,
+            opening,
+            |witnesses| self.open_from_witnesses(batch, witnesses),
+            |key| self.open_from_key(batch, key),
+        )
     }
 }

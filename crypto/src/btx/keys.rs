@@ -1,17 +1,19 @@
-//! The encodings of keys. Each starts with a format version.
+//! What BTX publishes.
 
+use blstrs::Scalar;
 use serde::{Deserialize, Serialize};
-use sotto_types::{Blob, Weight, codec};
+use sotto_types::Blob;
 
 use crate::{
     Setup, SetupError,
-    curve::G2_BYTES,
+    common::{
+        Audit, Encapsulation, Header, Holding, Relation, SECRET_WIDTH, Sender, ShareForm, keys,
+    },
+    curve::{Affine, FixedBase},
     kernel::{Fp, Fp12, Packed},
-    scalars::hash,
+    payload::Pad,
     toeplitz::Table,
 };
-
-pub(super) const VERSION: u8 = 1;
 
 /// The dealer publishes a point for each slot and unit of weight. This many keep the key within
 /// the codec's limit.
@@ -28,68 +30,47 @@ pub(super) fn check_size(setup: &Setup) -> Result<(), SetupError> {
     Ok(())
 }
 
-fn after_version(bytes: &[u8]) -> Result<&[u8], SetupError> {
-    let rest = bytes.strip_prefix(&[VERSION]);
-    rest.ok_or(SetupError::Key("it is not a btx key of a format version that this program reads"))
+/// A unit holds a share of zero, and then shares of τ to τⁿ.
+pub(super) fn share_form(setup: &Setup) -> ShareForm {
+    let secrets = setup.max_batch + 1;
+    ShareForm { secrets, max_rows: 1, holding: Holding::Weight, audit: Audit::Pairing }
 }
 
-pub(super) type KeyId = [u8; 32];
-
-/// [τⁿ⁺¹] in the target group.
 pub(super) struct EncryptionKey {
+    /// [τⁿ⁺¹] in the target group.
     pub element: Fp12<Fp>,
-    pub id: KeyId,
+    pub relation: Relation,
 }
 
 impl EncryptionKey {
     pub fn encode(element: &Fp12<Fp>) -> Blob {
-        [&[VERSION][..], &element.to_bytes()].concat().into()
+        keys::encode(&Blob::from(&element.to_bytes()[..]))
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self, SetupError> {
-        let element = Fp12::from_bytes(after_version(bytes)?)
+    pub fn decode(setup: &Setup, bytes: &[u8]) -> Result<Self, SetupError> {
+        let element = Fp12::from_bytes(&keys::decode::<Blob>(bytes)?)
             .filter(|element| *element != Fp12::blank())
             .ok_or(SetupError::Key("the encryption key does not generate the target group"))?;
-        Ok(Self { element, id: hash("sotto btx key", &[bytes]) })
+        Ok(Self { element, relation: Relation::logarithm(keys::digest(setup, bytes)) })
+    }
+
+    pub fn sender(self) -> Sender<impl Encapsulation> {
+        Sender::new(self.relation, Element(FixedBase::new(&self.element, SECRET_WIDTH)))
     }
 }
 
+struct Element(FixedBase<Fp12<Fp>>);
+
+impl Encapsulation for Element {
+    fn pads(&self, _: &Header, witnesses: &[Scalar], _: &[Affine<Fp>]) -> Vec<impl Pad> {
+        vec![self.0.times(&witnesses[0])]
+    }
+}
+
+/// The fixed side of the cross terms.
 #[derive(Serialize, Deserialize)]
-pub(super) struct DecryptionKey {
-    pub max_batch: u32,
-    pub weights: Vec<Weight>,
-    pub encryption_key: Blob,
+pub(super) struct Powers {
     /// h[−n − 1] to h[n − 1], with the identity for h[0].
-    pub powers: Blob,
+    pub points: Blob,
     pub tables: Vec<Table>,
-    /// For each unit of weight, its secrets in G2: the share of zero, then those of τ to τⁿ.
-    pub commitments: Blob,
-    /// For each validator, [`secret_digest`] of its key.
-    pub secret_digests: Vec<[u8; 32]>,
-}
-
-impl DecryptionKey {
-    pub fn encode(&self) -> Blob {
-        codec::encode(&(VERSION, self)).into()
-    }
-
-    /// Checks the sizes of the parts, and none of their points.
-    pub fn decode(setup: &Setup, bytes: &[u8]) -> Result<Self, SetupError> {
-        let damaged = SetupError::Key("the decryption key is damaged");
-        let key: Self = codec::decode(after_version(bytes)?).map_err(|_| damaged.clone())?;
-        let weights = setup.weights.iter().map(|(_, weight)| weight);
-        if key.max_batch as usize != setup.max_batch || !weights.eq(key.weights.iter().copied()) {
-            return Err(SetupError::Key("it was dealt for other weights or another batch size"));
-        }
-        let units = setup.weights.total().0 as usize;
-        let sizes_match = key.powers.len() == (2 * setup.max_batch + 1) * G2_BYTES
-            && key.commitments.len() == units * (setup.max_batch + 1) * G2_BYTES
-            && key.secret_digests.len() == key.weights.len();
-        if sizes_match { Ok(key) } else { Err(damaged) }
-    }
-}
-
-/// Lets a validator check its key at once, where the commitments would take seconds.
-pub(super) fn secret_digest(secret: &[u8]) -> [u8; 32] {
-    hash("sotto btx secret key", &[secret])
 }

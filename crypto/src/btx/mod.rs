@@ -11,17 +11,11 @@
 //! - The batch key is checked on the slot after the last, whose pad must be the identity.
 //! - r comes from a seed inside the payload, with which anyone can open a slot again cheaply.
 
-mod ciphertext;
-mod combine;
 mod deal;
 mod decrypt;
-mod encrypt;
 mod keys;
-mod opening;
-mod share;
 #[cfg(test)]
 mod tests;
-mod verify;
 
 use std::sync::Arc;
 
@@ -49,8 +43,8 @@ impl Backend for Btx {
         deal::deal(setup, if is_fft { Method::Fourier } else { Method::Toom }, rng)
     }
 
-    fn encryptor(&self, _: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {
-        Ok(Arc::new(encrypt::PreparedKey::new(keys::EncryptionKey::decode(key)?)))
+    fn encryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {
+        Ok(Arc::new(keys::EncryptionKey::decode(setup, key)?.sender()))
     }
 
     fn decryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError> {

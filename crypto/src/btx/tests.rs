@@ -5,14 +5,11 @@ use ff::Field;
 use group::CurveAffine;
 use sotto_types::{ValidatorId, Weight, Weights};
 
-use super::{
-    ciphertext::{Binding, Fields},
-    keys::{DecryptionKey, EncryptionKey},
-};
+use super::keys::{EncryptionKey, Powers, share_form};
 use crate::{
     BackendSpec, Flaw, InvalidCiphertext, InvalidOpening, Labelled, Opening, Setup,
-    curve::{FixedBase, decode_g2},
-    kernel::{Fp, Fp12},
+    common::{Header, keys},
+    curve::decode_g2,
     testing::{Chain, from_gt, g1, messages, scalars, seeded, stray_point},
 };
 
@@ -22,15 +19,10 @@ fn chains(weights: &[u32], max_batch: usize) -> impl Iterator<Item = Chain> {
 
 /// What a sender who picks r by hand can make.
 fn seal_with_randomness(chain: &Chain, r: Scalar, plaintext: &[u8]) -> Labelled {
-    let key = EncryptionKey::decode(&chain.keys.encryption_key).unwrap();
-    let binding = Binding::new(&key.id, b"label");
-    let pad = FixedBase::<Fp12<Fp>>::new(&key.element, 4).times(&r);
-    let payload = binding.payload_key(&pad).seal(&[&[0; 16], plaintext].concat());
-    let (point, nonce) = (g1(r).to_bytes(), Scalar::from(7));
-    let challenge = binding.challenge(&point, &g1(nonce), &payload);
-    let response = (nonce - challenge.to_scalar() * r).to_bytes_le();
-    let fields = Fields { point: &point, challenge, response: &response, payload: &payload };
-    Labelled { label: b"label"[..].into(), bytes: fields.join().into() }
+    let key = EncryptionKey::decode(&chain.setup, &chain.keys.encryption_key).unwrap();
+    let contents = [&[0; 16], plaintext].concat();
+    let bytes = key.sender().seal(b"label", &Header::default(), &[r], &contents, false);
+    Labelled { label: b"label"[..].into(), bytes: bytes.into() }
 }
 
 /// With a quorum of one, a share of τ is τ.
@@ -148,10 +140,12 @@ fn a_flawed_ciphertext_gives_the_same_result_from_its_true_seed() {
 #[test]
 fn the_power_that_opens_everything_is_not_published() {
     let chain = chains(&[1], 4).next().unwrap();
-    let element = EncryptionKey::decode(&chain.keys.encryption_key).unwrap().element;
-    let key = DecryptionKey::decode(&chain.setup, &chain.keys.decryption_key).unwrap();
+    let element = EncryptionKey::decode(&chain.setup, &chain.keys.encryption_key).unwrap().element;
+    let key =
+        keys::load::<Powers>(&chain.setup, share_form(&chain.setup), &chain.keys.decryption_key)
+            .unwrap();
     let tau = tau_of_single_validator(&chain);
-    let powers = decode_g2(&key.powers).unwrap();
+    let powers = decode_g2(&key.scheme.points).unwrap();
     assert_eq!(from_gt(blstrs::pairing(&(&g1(tau)).into(), &powers[4])), element);
     assert_eq!(powers[5], G2Affine::identity());
     let withheld = crate::testing::g2(tau.pow_vartime([5])).to_compressed();

@@ -122,6 +122,10 @@ impl Affine<Fp> {
     }
 }
 
+pub(crate) fn encode_g1(points: &[Affine<Fp>]) -> Vec<u8> {
+    points.iter().flat_map(|point| point.to_bytes()).collect()
+}
+
 /// Decodes any number of points, unless one of them is not in G1.
 pub(crate) fn decode_g1_all<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Option<Vec<Affine<Fp>>> {
     let points = parallel::map_packs::<K, _, _>(

@@ -6,7 +6,7 @@ use blst::{blst_fp12, blst_p1_affine, blst_p2_affine};
 use blstrs::{G1Affine, G2Affine};
 use group::CurveAffine;
 
-use super::{Affine, MINUS_X};
+use super::{Affine, MINUS_X, final_exponentiation};
 use crate::{
     kernel::{Field, Fp, Fp2, Fp12, Kernel, Packed, pack},
     parallel,
@@ -99,6 +99,11 @@ pub(crate) fn miller_loop_unprepared(terms: &[(Affine<Fp>, G2Affine)]) -> Fp12<F
         vec![Fp12::from_blst(&blst_fp12::miller_loop_n(&in_g2[run.clone()], &in_g1[run]))]
     });
     factors.iter().fold(Fp12::blank(), |product, factor| product.mul(factor))
+}
+
+/// The product of the pairings of `terms`.
+pub(crate) fn pairing(terms: &[(Affine<Fp>, G2Affine)]) -> Fp12<Fp> {
+    final_exponentiation(&[miller_loop_unprepared(terms)])[0]
 }
 
 /// The lines of a list of packs, each computed with its neighbours when it is first needed.

@@ -5,16 +5,22 @@ mod final_exp;
 mod miller;
 mod multiply;
 mod point;
+mod split;
 #[cfg(test)]
 mod tests;
 
 use blstrs::Scalar;
-pub(crate) use encoding::{BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g2};
+pub(crate) use encoding::{
+    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g2, encode_g1,
+};
 use ff::Field as _;
 pub(crate) use final_exp::final_exponentiation;
-pub(crate) use miller::{LineTable, Lines, miller_loop, miller_loop_unprepared};
-pub(crate) use multiply::{Exponent, FixedBase, Multiples, linear_combinations, weighted_sum};
+pub(crate) use miller::{LineTable, Lines, miller_loop, miller_loop_unprepared, pairing};
+pub(crate) use multiply::{
+    Exponent, FixedBase, Multiples, WideBase, linear_combinations, weighted_sum,
+};
 pub(crate) use point::{Affine, Point};
+pub(crate) use split::{Split, SplitBase, split_sum, weighted_rows};
 
 use crate::kernel::{Fp12, Kernel};
 

@@ -2,7 +2,7 @@
 //!
 //! Every function is constant-time in its scalars unless its name says `vartime`.
 
-use std::array;
+use std::{array, sync::OnceLock};
 
 use blstrs::Scalar;
 use subtle::ConstantTimeEq;
@@ -43,6 +43,12 @@ impl Exponent {
         })
     }
 
+    pub fn from_u128(number: u128) -> Self {
+        let mut exponent = Self::default();
+        exponent.0[..16].copy_from_slice(&number.to_le_bytes());
+        exponent
+    }
+
     /// How many digits a number of `bits` bits has.
     fn digits(bits: usize, width: usize) -> usize {
         (bits + 1).div_ceil(width)
@@ -68,9 +74,7 @@ impl From<&Scalar> for Exponent {
 
 impl From<u64> for Exponent {
     fn from(number: u64) -> Self {
-        let mut exponent = Self::default();
-        exponent.0[..8].copy_from_slice(&number.to_le_bytes());
-        exponent
+        Self::from_u128(number.into())
     }
 }
 
@@ -123,9 +127,15 @@ impl<G: Group> Multiples<G> {
         G: Rotate,
     {
         let [first, second] = [first, second].map(|base| Self::new(base, width));
-        let rotated = |of: &Self| Self(of.0.iter().map(|multiple| multiple.rotated(2)).collect());
-        let (third, fourth) = (rotated(&first), rotated(&second));
+        let (third, fourth) = (first.times_x_squared(), second.times_x_squared());
         [first, second, third, fourth]
+    }
+
+    pub fn times_x_squared(&self) -> Self
+    where
+        G: Rotate,
+    {
+        Self(self.0.iter().map(|multiple| multiple.rotated(2)).collect())
     }
 
     fn width(&self) -> usize {
@@ -233,5 +243,41 @@ impl<G: Group + Packed<Kernel = Fp>> FixedBase<G> {
         self.sum_over_windows(&[scalar.into()], |start, digits| {
             look_up(&self.entries[start..][..1 << (self.width - 1)], digits)
         })
+    }
+}
+
+/// A [`FixedBase`] for public scalars, whose lookups are direct and whose table can be wide. The
+/// table is built on first use. `S` is `G` on the portable kernel.
+pub(crate) struct WideBase<G, S> {
+    base: S,
+    table: OnceLock<FixedBase<G>>,
+}
+
+impl<G: Group + Packed, S: Group + Packed<Kernel = Fp>> WideBase<G, S> {
+    pub fn new(base: S) -> Self {
+        Self { base, table: OnceLock::new() }
+    }
+
+    pub fn warm_up(&self) {
+        self.table();
+    }
+
+    /// The base times one scalar in each lane.
+    pub fn times_vartime(&self, scalars: impl Iterator<Item = Scalar>) -> G {
+        self.table().times_vartime(&scalars.map(|scalar| (&scalar).into()).collect::<Vec<_>>())
+    }
+
+    /// The base times each of any number of scalars.
+    pub fn times_all_vartime(&self, scalars: &[Scalar]) -> Vec<S> {
+        let packs: Vec<_> = scalars.chunks(G::Kernel::LANES).collect();
+        let products =
+            parallel::map(packs.len(), |pack| self.times_vartime(packs[pack].iter().copied()));
+        let mut products = unpack_all(&products);
+        products.truncate(scalars.len());
+        products
+    }
+
+    fn table(&self) -> &FixedBase<G> {
+        self.table.get_or_init(|| FixedBase::new(&self.base, 8))
     }
 }

@@ -11,7 +11,7 @@ use ff::Field as _;
 use group::{CurveAffine, Group as _};
 
 use super::{Group, MINUS_X, Rotate, curve_parameter};
-use crate::kernel::{Field, Fp, Fp2, Kernel, LaneMask, Packed, assign_if};
+use crate::kernel::{Field, Fp, Fp2, Kernel, LaneMask, Packed, assign_if, splat};
 
 /// Homogeneous coordinates. The blank value is the identity.
 #[derive(Clone, Copy)]
@@ -126,6 +126,26 @@ impl<K: Kernel> Rotate for Point<K> {
             point.x = point.x.mul(&K::splat(&CUBE_ROOTS[power / 2 - 1]));
         }
         if power / 2 == 1 { point.negated() } else { point }
+    }
+}
+
+/// What the conjugates of the coordinates of a point of G2 are scaled by to multiply it by x.
+static TWIST: LazyLock<[Fp2<Fp>; 2]> = LazyLock::new(|| {
+    let point = Affine::from(&G2Affine::generator());
+    let image = point.to_point().times_x().to_affine();
+    let mut inverses = [point.x.conjugate(), point.y.conjugate()];
+    Fp2::invert_all(&mut inverses);
+    [image.x.mul(&inverses[0]), image.y.mul(&inverses[1])]
+});
+
+impl<K: Kernel> Rotate for Point<Fp2<K>> {
+    fn rotated(&self, power: usize) -> Self {
+        let [on_x, on_y]: [Fp2<K>; 2] = TWIST.each_ref().map(splat);
+        (0..power).fold(*self, |Self { x, y, z }, _| Self {
+            x: x.conjugate().mul(&on_x),
+            y: y.conjugate().mul(&on_y),
+            z: z.conjugate(),
+        })
     }
 }
 

@@ -1,0 +1,183 @@
+//! The committee: loading a member's secret, choosing a quorum, and finding wrong shares.
+
+use std::{cmp::Reverse, collections::BTreeMap, marker::PhantomData, ops::Range, sync::Arc};
+
+use sotto_types::{Blob, ValidatorId, Weight, Weights};
+use zeroize::Zeroizing;
+
+use super::{
+    Audit, Bases, Holding, ShareForm,
+    blame::{ShareProof, pairs_up},
+    keys,
+    share::KeyHolder,
+};
+use crate::{
+    Batch, CombineError, SecretKey, Setup, SetupError, Share, Sharer,
+    curve::{Affine, G1_BYTES, decode_g1_all, weighted_rows},
+    kernel::{Fp, Kernel},
+    parallel,
+    scalars::decode_scalars,
+    shamir,
+};
+
+/// Who holds which shares, and the dealer's commitments to them.
+pub(crate) struct Committee {
+    weights: Weights,
+    form: ShareForm,
+    /// Still encoded: only a search for culprits reads them.
+    commitments: Blob,
+    secret_digests: Vec<[u8; 32]>,
+}
+
+/// Points of quorum weight, in G1 and otherwise unchecked.
+pub(crate) struct Quorum {
+    /// Shamir's units, or validators where each holds one.
+    pub units: Vec<usize>,
+    /// In each row, a point for each unit.
+    pub rows: Bases,
+}
+
+impl Quorum {
+    /// The point of each row that the units are Shamir shares of.
+    pub fn interpolate<K: Kernel>(&self) -> Vec<Affine<Fp>> {
+        weighted_rows::<K>(&self.rows, &[&shamir::lagrange_coefficients(&self.units)]).concat()
+    }
+}
+
+/// What one member of the committee sent.
+struct Sent<'a> {
+    validator: ValidatorId,
+    units: Range<usize>,
+    /// The proof and the points; `None` if the share has the wrong length.
+    parts: Option<(&'a [u8], &'a [[u8; G1_BYTES]])>,
+}
+
+impl Committee {
+    /// `None` unless the parts have the sizes that the setup calls for.
+    pub(super) fn new(
+        setup: &Setup,
+        form: ShareForm,
+        commitments: Blob,
+        secret_digests: Vec<[u8; 32]>,
+    ) -> Option<Self> {
+        let weights = setup.weights.clone();
+        let units: usize = weights.iter().map(|(id, _)| form.units(&weights, id).len()).sum();
+        let sizes_match = commitments.len() == units * form.commitment_bytes()
+            && secret_digests.len() == weights.validators();
+        sizes_match.then_some(Self { weights, form, commitments, secret_digests })
+    }
+
+    /// Checks the secret of `validator`, who will then weight the `bases` of each batch with it.
+    pub fn sharer<K: Kernel>(
+        &self,
+        validator: ValidatorId,
+        secret: &SecretKey,
+        bases: impl Fn(&Batch) -> Bases + Send + Sync + 'static,
+    ) -> Result<Arc<dyn Sharer>, SetupError> {
+        if self.secret_digests.get(validator.index()) != Some(&keys::secret_digest(&secret.0)) {
+            return Err(SetupError::Key(
+                "the secret key was not dealt to this validator of this chain",
+            ));
+        }
+        let (form, units) = (self.form, self.form.units(&self.weights, validator));
+        let secrets = secret.0.get(1..).and_then(|bytes| decode_scalars(bytes.as_chunks().0));
+        let secrets = (secrets.map(Zeroizing::new))
+            .filter(|secrets| secrets.len() == units.len() * form.secrets)
+            .ok_or(SetupError::Key("the secret key is malformed"))?;
+        let commitments = match form.audit {
+            Audit::Pairing => Vec::new(),
+            Audit::Proof => self.commitments_of(&units).to_vec(),
+        };
+        Ok(Arc::new(KeyHolder { form, secrets, commitments, bases, kernel: PhantomData::<K> }))
+    }
+
+    pub fn max_share_bytes(&self, validator: ValidatorId) -> usize {
+        self.share_bytes(self.form.units(&self.weights, validator).len(), self.form.max_rows)
+    }
+
+    /// Gives what `check` makes of a quorum of the shares, each of `rows` rows. Only if that is
+    /// nothing are the shares checked one by one, against the batch's `bases`.
+    pub fn combine<K: Kernel, T>(
+        &self,
+        rows: usize,
+        shares: &[(ValidatorId, Share)],
+        bases: impl FnOnce() -> Bases,
+        check: impl FnOnce(Quorum) -> Option<T>,
+    ) -> Result<T, CombineError> {
+        // In reverse, so that the first of a validator's shares is the one that stays.
+        let distinct: BTreeMap<_, _> =
+            shares.iter().rev().map(|(from, share)| (*from, share)).collect();
+        if self.weights.sum(distinct.keys().copied()) < self.weights.quorum() {
+            return Err(CombineError::BelowQuorum);
+        }
+        let sent = distinct.into_iter().filter_map(|(validator, share)| {
+            let units = self.form.units(&self.weights, validator);
+            let parts = (share.0.len() == self.share_bytes(units.len(), rows)).then(|| {
+                let (proof, points) = share.0.split_at(self.form.proof_bytes());
+                (proof, points.as_chunks().0)
+            });
+            (!units.is_empty()).then_some(Sent { validator, units, parts })
+        });
+        let sent: Vec<Sent> = sent.collect();
+        self.quorum::<K>(rows, &sent).and_then(check).ok_or_else(|| {
+            let bases = bases();
+            let verdicts =
+                parallel::map(sent.len(), |index| self.is_right::<K>(&bases, &sent[index]));
+            let wrong = sent.iter().zip(verdicts).filter(|(_, is_right)| !is_right);
+            match wrong.map(|(sent, _)| sent.validator).collect::<Vec<_>>() {
+                // Right shares and a wrong key: the dealer's sharing is not one of threshold Q.
+                nobody if nobody.is_empty() => CombineError::BelowQuorum,
+                culprits => CombineError::Blame(culprits),
+            }
+        })
+    }
+
+    fn quorum<K: Kernel>(&self, rows: usize, sent: &[Sent]) -> Option<Quorum> {
+        let mut order: Vec<&Sent> = sent.iter().collect();
+        if self.form.holding == Holding::One {
+            // The work then follows the number of validators, so the fewer the better.
+            order.sort_by_key(|share| Reverse(self.weights.of(share.validator)));
+        }
+        let (mut units, mut encodings) = (Vec::new(), vec![Vec::new(); rows]);
+        let mut missing = self.weights.quorum();
+        for share in order {
+            let weight = self.weights.of(share.validator).min(missing);
+            missing = Weight(missing.0 - weight.0);
+            let wanted = share.units.len().min(weight.0 as usize);
+            if wanted > 0 {
+                units.extend(share.units.clone().take(wanted));
+                for (row, points) in
+                    encodings.iter_mut().zip(share.parts?.1.chunks(share.units.len()))
+                {
+                    row.extend(&points[..wanted]);
+                }
+            }
+        }
+        let points = decode_g1_all::<K>(&encodings.concat())?;
+        Some(Quorum { rows: points.chunks(units.len()).map(<[_]>::to_vec).collect(), units })
+    }
+
+    fn is_right<K: Kernel>(&self, bases: &Bases, sent: &Sent) -> bool {
+        let Some((proof, encodings)) = sent.parts else { return false };
+        let Some(points) = decode_g1_all::<K>(encodings) else { return false };
+        let commitments = self.commitments_of(&sent.units);
+        match self.form.audit {
+            Audit::Pairing => {
+                let of_units: Vec<_> = commitments.chunks(self.form.commitment_bytes()).collect();
+                pairs_up::<K>(bases, &of_units, &points)
+            }
+            Audit::Proof => ShareProof::new(bases, commitments, encodings.as_flattened())
+                .verify::<K>(proof, &points)
+                .is_some(),
+        }
+    }
+
+    fn share_bytes(&self, units: usize, rows: usize) -> usize {
+        self.form.proof_bytes() + units * rows * G1_BYTES
+    }
+
+    fn commitments_of(&self, units: &Range<usize>) -> &[u8] {
+        let unit_bytes = self.form.commitment_bytes();
+        &self.commitments[units.start * unit_bytes..units.end * unit_bytes]
+    }
+}

@@ -1,0 +1,81 @@
+//! The encodings of keys. Each starts with a format version.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sotto_types::{Blob, Weight, codec};
+
+use super::{Committee, ShareForm};
+use crate::{Setup, SetupError, scalars::hash};
+
+pub(super) const VERSION: u8 = 1;
+
+pub(crate) const DAMAGED: SetupError = SetupError::Key("it is damaged");
+
+pub(crate) fn encode(key: &impl Serialize) -> Blob {
+    codec::encode(&(VERSION, key)).into()
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, SetupError> {
+    let rest = bytes.strip_prefix(&[VERSION]);
+    let rest = rest.ok_or(SetupError::Key("its format version is not one that this program reads"));
+    codec::decode(rest?).map_err(|_| DAMAGED)
+}
+
+/// What every proof made for this encryption key covers.
+pub(crate) fn digest(setup: &Setup, encryption_key: &[u8]) -> [u8; 32] {
+    hash("sotto key", &[setup.backend.name().as_bytes(), encryption_key])
+}
+
+/// Lets a validator check its key at once, where the commitments would take seconds.
+pub(super) fn secret_digest(secret: &[u8]) -> [u8; 32] {
+    hash("sotto secret key", &[secret])
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct DecryptionKey<T> {
+    pub purpose: Purpose,
+    pub encryption_key: Blob,
+    pub scheme: T,
+    /// For each unit, its secrets in the exponent.
+    pub commitments: Blob,
+    /// For each validator, [`secret_digest`] of its key.
+    pub secret_digests: Vec<[u8; 32]>,
+}
+
+/// The setup that a key was dealt for.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Purpose {
+    backend: String,
+    max_batch: u32,
+    weights: Vec<Weight>,
+}
+
+impl Purpose {
+    pub fn of(setup: &Setup) -> Self {
+        Self {
+            backend: setup.backend.to_string(),
+            max_batch: setup.max_batch as u32,
+            weights: setup.weights.iter().map(|(_, weight)| weight).collect(),
+        }
+    }
+}
+
+/// A decryption key in its parts, with none of its points checked.
+pub(crate) struct Loaded<T> {
+    pub committee: Committee,
+    pub encryption_key: Blob,
+    pub scheme: T,
+}
+
+pub(crate) fn load<T: DeserializeOwned>(
+    setup: &Setup,
+    form: ShareForm,
+    bytes: &[u8],
+) -> Result<Loaded<T>, SetupError> {
+    let key: DecryptionKey<T> = decode(bytes)?;
+    if key.purpose != Purpose::of(setup) {
+        return Err(SetupError::Key("it was dealt for another backend, weights or batch size"));
+    }
+    let committee = Committee::new(setup, form, key.commitments, key.secret_digests);
+    let committee = committee.ok_or(DAMAGED)?;
+    Ok(Loaded { committee, encryption_key: key.encryption_key, scheme: key.scheme })
+}
