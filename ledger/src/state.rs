@@ -58,6 +58,11 @@ impl Ledger {
         self.indexes.get(address).map_or(empty(*address), |index| self.accounts[index.0])
     }
 
+    /// `None` for an address that the chain has never seen.
+    pub fn index(&self, address: &Address) -> Option<AccountIndex> {
+        self.indexes.get(address).copied()
+    }
+
     /// Every account, in order of index.
     pub fn accounts(&self) -> &[Account] {
         &self.accounts

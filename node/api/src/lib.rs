@@ -5,6 +5,7 @@
 //! | `GET status` | | [`Status`] |
 //! | `GET chain` | | [`Chain`] |
 //! | `GET accounts/{address}` | | [`Account`] |
+//! | `GET accounts/{address}/transactions` | [`ActivityQuery`] | [`Activity`] |
 //! | `POST transactions` | [`Submission`], or an array | [`Submitted`], or an array of [`Verdict`] |
 //! | `GET transactions/{id}` | | [`Transaction`] |
 //! | `GET mempool` | [`MempoolQuery`] | [`Mempool`] |

@@ -121,6 +121,34 @@ pub struct Mempool {
     pub transactions: Vec<Transaction>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ActivityQuery {
+    /// The `next` of the page before. By default the page starts at the latest transaction.
+    pub from: Option<u64>,
+    /// 1 to 100, and 20 by default.
+    pub limit: Option<usize>,
+}
+
+/// A page of the transactions that an account sent or was paid by, the newest first. It has only
+/// those that have run, and a failed one only for its sender.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Activity {
+    pub transactions: Vec<PastTransaction>,
+    /// The `from` that gives the next page, on any node of the chain, or null on the last.
+    pub next: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PastTransaction {
+    /// Its block's time.
+    #[schema(value_type = u64)]
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub transaction: Transaction,
+}
+
 impl From<&Envelope> for Submission {
     fn from(envelope: &Envelope) -> Self {
         Self { envelope: envelope.bytes().clone() }

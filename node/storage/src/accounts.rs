@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use sotto_ledger::{Account, AccountIndex, Allocation, Amount, Ledger};
 use sotto_types::{Height, Nonce, StateRoot, codec};
 
+use crate::activity::Heads;
+
 const STORE_FORMAT: u32 = 1;
 const CACHE_BYTES: u64 = 8 << 20;
 /// Sorts before the accounts, whose keys are their indexes in big-endian.
@@ -30,15 +32,24 @@ pub(crate) struct Checkpoint {
     pub genesis_root: StateRoot,
     pub height: Height,
     pub transactions: u64,
+    /// In the index of activity.
+    pub entries: u64,
     pub burned: Amount,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Stored {
+    pub account: Account,
+    /// The account's latest entry in the index of activity.
+    pub head: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Versions {
     /// The height of the checkpoint that wrote `latest`.
     height: Height,
-    latest: Account,
-    previous: Option<Account>,
+    latest: Stored,
+    previous: Option<Stored>,
 }
 
 /// Holds only the accounts that have changed since the genesis.
@@ -48,7 +59,7 @@ pub(crate) struct Accounts {
 }
 
 impl Versions {
-    fn at(&self, checkpoint: Height) -> Option<Account> {
+    fn at(&self, checkpoint: Height) -> Option<Stored> {
         if self.height <= checkpoint { Some(self.latest) } else { self.previous }
     }
 }
@@ -67,26 +78,32 @@ impl Accounts {
         Ok((Self { db, saved: checkpoint.unwrap_or_default().height }, checkpoint))
     }
 
-    /// Compare the result's root with the archive's before using it.
-    pub fn ledger(&self, opening: &[Allocation], burned: Amount) -> anyhow::Result<Ledger> {
+    /// Compare the ledger's root with the archive's before using it.
+    pub fn load(&self, opening: &[Allocation], burned: Amount) -> anyhow::Result<(Ledger, Heads)> {
         let opened =
             |&Allocation { address, balance }| Account { address, balance, nonce: Nonce(0) };
         let mut accounts: Vec<_> = opening.iter().map(opened).collect();
+        let mut heads = Heads::default();
         for entry in self.db.range([0u8; 8]..) {
             let (key, value) = entry?;
             let index = u64::from_be_bytes(key[..].try_into()?) as usize;
-            let Some(account) = codec::decode::<Versions>(&value)?.at(self.saved) else { continue };
+            let Some(Stored { account, head }) = codec::decode::<Versions>(&value)?.at(self.saved)
+            else {
+                continue;
+            };
+            ensure!(index <= accounts.len(), "an account is missing");
+            heads.set(AccountIndex(index), head);
             match accounts.get_mut(index) {
                 Some(known) => *known = account,
                 None => accounts.push(account),
             }
         }
-        Ok(Ledger::restore(accounts, burned))
+        Ok((Ledger::restore(accounts, burned), heads))
     }
 
     pub fn save(
         &mut self,
-        changed: &BTreeMap<AccountIndex, Account>,
+        changed: &BTreeMap<AccountIndex, Stored>,
         checkpoint: Checkpoint,
     ) -> anyhow::Result<()> {
         self.write(changed, checkpoint.height)?;
@@ -98,7 +115,7 @@ impl Accounts {
 
     fn write(
         &self,
-        changed: &BTreeMap<AccountIndex, Account>,
+        changed: &BTreeMap<AccountIndex, Stored>,
         height: Height,
     ) -> anyhow::Result<()> {
         for (index, &latest) in changed {
@@ -132,13 +149,16 @@ mod tests {
     fn checkpoints_that_were_interrupted_are_invisible() {
         let folder = tempfile::tempdir().unwrap();
         let (mut accounts, _) = Accounts::open(folder.path()).unwrap();
-        let account = |balance| Account { address: Address::default(), balance, nonce: Nonce(0) };
+        let account = |balance| Stored {
+            account: Account { address: Address::default(), balance, nonce: Nonce(0) },
+            head: 0,
+        };
         let changes = |balances: &[u64]| -> BTreeMap<_, _> {
             (0..).map(AccountIndex).zip(balances.iter().copied().map(Amount).map(account)).collect()
         };
         let at = |height| Checkpoint { height: Height(height), ..Checkpoint::default() };
         let balances = |accounts: &Accounts| -> Vec<u64> {
-            let ledger = accounts.ledger(&[], Amount::ZERO).unwrap();
+            let (ledger, _) = accounts.load(&[], Amount::ZERO).unwrap();
             ledger.accounts().iter().map(|account| account.balance.0).collect()
         };
         accounts.save(&changes(&[1]), at(10)).unwrap();

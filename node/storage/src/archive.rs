@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
-use sotto_ledger::{Account, AccountIndex, Changes, Genesis, Ledger};
+use sotto_ledger::{AccountIndex, Changes, Genesis, Ledger};
 use sotto_replica::ArchivedBlock;
 use sotto_types::{
     StateRoot, codec,
@@ -17,7 +17,8 @@ use sotto_types::{
 
 use crate::{
     ARCHIVE_FILE, DataFolder, History, STORE_FOLDER,
-    accounts::{Accounts, Checkpoint},
+    accounts::{Accounts, Checkpoint, Stored},
+    activity::Heads,
     frame::{LogError, LogKind},
     history,
     journal::cannot_write,
@@ -53,7 +54,7 @@ struct Store {
     accounts: Accounts,
     saved: Checkpoint,
     /// Since the checkpoint.
-    changed: BTreeMap<AccountIndex, Account>,
+    changed: BTreeMap<AccountIndex, Stored>,
 }
 
 impl Archive {
@@ -129,9 +130,9 @@ impl Store {
         file::create_folder(path)?;
         let archive_salt = log.framing.salt;
         let (mut accounts, saved) = Accounts::open(&path.join("accounts"))?;
-        let (saved, ledger) = match saved {
+        let (saved, (ledger, heads)) = match saved {
             Some(saved) if saved.archive_salt != archive_salt => bail!("it is another archive's"),
-            Some(saved) => (saved, accounts.ledger(&genesis.accounts, saved.burned)?),
+            Some(saved) => (saved, accounts.load(&genesis.accounts, saved.burned)?),
             None if fs::read_dir(path)?.count() > 1 => bail!("its accounts are missing"),
             None => {
                 let ledger = Ledger::new(&genesis.accounts);
@@ -141,23 +142,26 @@ impl Store {
                     ..Checkpoint::default()
                 };
                 accounts.save(&BTreeMap::new(), first)?;
-                (first, ledger)
+                (first, (ledger, Heads::default()))
             }
         };
-        let history = Arc::new(History::open(log.clone(), path, saved.height, saved.transactions)?);
+        let history = Arc::new(History::open(log.clone(), path, &saved, heads)?);
         Ok((Self { path: path.into(), history, accounts, saved, changed: BTreeMap::new() }, ledger))
     }
 
     fn push(&mut self, block: &ArchivedBlock, offset: u64, changes: Changes) -> anyhow::Result<()> {
         let failed = || cannot_write(&self.path);
-        self.history.push(block, offset).with_context(failed)?;
-        self.changed.extend(changes.accounts);
+        let entries = self.history.push(block, offset, &changes).with_context(failed)?;
+        for (index, account) in changes.accounts {
+            self.changed.insert(index, Stored { account, head: self.history.head(index) });
+        }
         let (height, transactions) = (self.history.height(), self.history.transactions());
         let unsaved = height.steps_from(self.saved.height) + transactions - self.saved.transactions;
         if unsaved >= CHECKPOINT_INTERVAL {
             // The checkpoint vouches for the indexes, so they go first.
             self.history.sync().with_context(failed)?;
-            self.saved = Checkpoint { height, transactions, burned: changes.burned, ..self.saved };
+            self.saved =
+                Checkpoint { height, transactions, entries, burned: changes.burned, ..self.saved };
             self.accounts
                 .save(&std::mem::take(&mut self.changed), self.saved)
                 .with_context(failed)?;

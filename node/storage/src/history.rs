@@ -2,14 +2,20 @@
 
 use std::{
     path::Path,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use anyhow::{Context, ensure};
+use sotto_ledger::{AccountIndex, Changes};
 use sotto_replica::ArchivedBlock;
 use sotto_types::{Height, TxId, codec};
 
 use crate::{
+    accounts::Checkpoint,
+    activity::{self, ActivityIndex, Heads},
     frame::{Frame, HEADER_BYTES, LogError},
     index::{HeightIndex, TransactionIndex},
     log::LogReader,
@@ -25,8 +31,17 @@ pub struct History {
     log: LogReader,
     heights: HeightIndex,
     transactions: TransactionIndex,
+    activity: ActivityIndex,
     height: AtomicU64,
     count: AtomicU64,
+    entries: AtomicU64,
+}
+
+/// A page of one account's transactions, the newest first.
+pub struct Activity<T> {
+    pub transactions: Vec<T>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<u64>,
 }
 
 pub(crate) fn decode(frame: &Frame, height: Height) -> Result<ArchivedBlock, LogError> {
@@ -37,17 +52,24 @@ pub(crate) fn decode(frame: &Frame, height: Height) -> Result<ArchivedBlock, Log
 }
 
 impl History {
-    /// The indexes in `store` must be whole up to `height`, where the chain has `count` transactions.
+    /// The indexes in `store` must be whole up to the checkpoint.
     pub(crate) fn open(
         log: LogReader,
         store: &Path,
-        height: Height,
-        count: u64,
+        saved: &Checkpoint,
+        heads: Heads,
     ) -> anyhow::Result<Self> {
-        let heights = HeightIndex::open(&store.join("heights"))?;
         let transactions = TransactionIndex::open(&store.join("transactions"), log.framing.salt)?;
-        ensure!(transactions.can_hold(count)?, "the transaction index is cut short");
-        Ok(Self { log, heights, transactions, height: height.0.into(), count: count.into() })
+        ensure!(transactions.can_hold(saved.transactions)?, "the transaction index is cut short");
+        Ok(Self {
+            log,
+            heights: HeightIndex::open(&store.join("heights"))?,
+            transactions,
+            activity: ActivityIndex::open(&store.join("activity"), heads, saved.entries)?,
+            height: saved.height.0.into(),
+            count: saved.transactions.into(),
+            entries: saved.entries.into(),
+        })
     }
 
     /// The height of the last block.
@@ -83,20 +105,69 @@ impl History {
         }))
     }
 
-    /// Indexes the next block, which is at `offset`, and lets readers see it.
-    pub(crate) fn push(&self, archived: &ArchivedBlock, offset: u64) -> std::io::Result<()> {
+    /// What an account sent and was paid, from its latest transaction or from an earlier page's
+    /// `next`. `None` if `from` is no place in this account's list. `view` gets each transaction's
+    /// block and position, so that a page does not keep its blocks in memory.
+    pub fn activity<T>(
+        &self,
+        account: AccountIndex,
+        from: Option<u64>,
+        limit: usize,
+        view: impl Fn(&Arc<ArchivedBlock>, usize) -> T,
+    ) -> anyhow::Result<Option<Activity<T>>> {
+        let damaged = || format!("cannot read an account's transactions; {REMEDY}");
+        let (head, entry) = (self.head(account), |n| self.activity.entry(n).with_context(damaged));
+        if let Some(from) = from
+            && !((1..=head).contains(&from) && entry(from)?.account == account)
+        {
+            return Ok(None);
+        }
+        let (mut next, mut transactions) = (from.unwrap_or(head), Vec::new());
+        let mut last: Option<Arc<ArchivedBlock>> = None;
+        while next > 0 && transactions.len() < limit {
+            let activity::Entry { height, position, previous, .. } = entry(next)?;
+            let block = match last.take().filter(|last| last.block().height() == height) {
+                Some(same) => same,
+                None => self.block(height)?.with_context(damaged)?.into(),
+            };
+            transactions.push(view(&block, position as usize));
+            (next, last) = (previous, Some(block));
+        }
+        Ok(Some(Activity { transactions, next: (next > 0).then_some(next) }))
+    }
+
+    /// Indexes the next block, which is at `offset`, and lets readers see it. Gives the number of
+    /// entries in the index of activity.
+    pub(crate) fn push(
+        &self,
+        archived: &ArchivedBlock,
+        offset: u64,
+        changes: &Changes,
+    ) -> std::io::Result<u64> {
         let (height, count) = (archived.block().height(), self.transactions());
         self.heights.insert(height, offset)?;
         for (earlier, receipt) in (count..).zip(&archived.receipts) {
             self.transactions.insert(earlier, receipt.transaction.id, height)?;
         }
+        let (moved, entries) =
+            self.activity.write(self.entries.load(Ordering::Acquire), archived, changes)?;
+        // Under this lock, a reader sees the heads and the height move together.
+        let mut heads = self.activity.heads();
+        moved.into_iter().for_each(|(account, entry)| heads.set(account, entry));
+        self.entries.store(entries, Ordering::Release);
         self.count.store(count + archived.receipts.len() as u64, Ordering::Release);
         self.height.store(height.0, Ordering::Release);
-        Ok(())
+        Ok(entries)
+    }
+
+    pub(crate) fn head(&self, account: AccountIndex) -> u64 {
+        self.activity.heads().get(account)
     }
 
     pub(crate) fn sync(&self) -> std::io::Result<()> {
-        self.heights.sync().and_then(|()| self.transactions.sync())
+        self.heights.sync()?;
+        self.transactions.sync()?;
+        self.activity.sync()
     }
 
     /// Checks the latest blocks against the indexes. Gives the last, and the offset after it.

@@ -16,7 +16,7 @@ use sotto_types::{Height, TxId};
 
 use crate::frame::Source;
 
-fn open(path: &Path) -> io::Result<File> {
+pub(crate) fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
 }
 

@@ -10,6 +10,7 @@
 //! its memory follows the length of the chain.
 
 mod accounts;
+mod activity;
 mod archive;
 mod folder;
 pub mod frame;
@@ -20,5 +21,5 @@ mod log;
 
 pub use archive::{Archive, Restored};
 pub use folder::{ARCHIVE_FILE, DataFolder, JOURNAL_FILE, STORE_FOLDER};
-pub use history::History;
+pub use history::{Activity, History};
 pub use journal::Journal;

@@ -9,11 +9,9 @@ use sotto_types::Height;
 
 use super::{
     Api,
-    extract::{Options, Parameter, Refusal, Reply, page_size},
+    extract::{DEFAULT_PAGE, Options, Parameter, Refusal, Reply, page_size},
 };
 use crate::records::KnownBlock;
-
-const DEFAULT_PAGE: usize = 20;
 
 /// A page of committed blocks, the newest first.
 #[utoipa::path(

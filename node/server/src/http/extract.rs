@@ -21,6 +21,8 @@ pub(super) const MAX_BUFFERED_BYTES: usize = 32 << 20;
 const MAX_DISCARDED_BYTES: usize = 128 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
+pub(super) const DEFAULT_PAGE: usize = 20;
+
 pub(super) type Reply<T> = Result<Json<T>, Refusal>;
 
 pub(super) struct Refusal {

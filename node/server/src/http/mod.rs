@@ -1,5 +1,6 @@
 //! The HTTP API.
 
+mod accounts;
 mod blocks;
 mod events;
 mod extract;
@@ -79,7 +80,8 @@ pub(crate) struct Limits {
         status::ready,
         status::evidence,
         status::metrics,
-        transactions::account,
+        accounts::account,
+        accounts::activity,
         transactions::submit,
         transactions::transaction,
         transactions::mempool,
@@ -101,7 +103,8 @@ pub(crate) fn router(api: Api) -> Router {
         .route("/v1/health", get(status::health))
         .route("/v1/ready", get(status::ready))
         .route("/v1/evidence", get(status::evidence))
-        .route("/v1/accounts/{address}", get(transactions::account))
+        .route("/v1/accounts/{address}", get(accounts::account))
+        .route("/v1/accounts/{address}/transactions", get(accounts::activity))
         .route("/v1/transactions", post(transactions::submit))
         .route("/v1/transactions/{id}", get(transactions::transaction))
         .route("/v1/mempool", get(transactions::mempool))

@@ -1,4 +1,4 @@
-//! Routes for accounts, transactions and the mempool.
+//! Routes for transactions and the mempool.
 
 use std::sync::Arc;
 
@@ -9,11 +9,10 @@ use axum::{
 };
 use serde::Serialize;
 use sotto_api::{
-    Account, ApiError, ErrorCode, MAX_PAGE, Mempool, MempoolQuery, Submissions, Submitted,
-    Transaction, Verdict,
+    ApiError, ErrorCode, MAX_PAGE, Mempool, MempoolQuery, Submissions, Submitted, Transaction,
+    Verdict,
 };
-use sotto_ledger::Address;
-use sotto_replica::{AccountView, TransactionView};
+use sotto_replica::TransactionView;
 use sotto_types::TxId;
 use utoipa::ToSchema;
 
@@ -29,28 +28,6 @@ use crate::records::{self, KnownBlock};
 enum Verdicts {
     One(Submitted),
     Many(Vec<Verdict>),
-}
-
-/// An account's balance and nonces.
-#[utoipa::path(
-    get, path = "/v1/accounts/{address}", params(("address" = String, Path)),
-    responses((status = 200, body = Account), (status = 400, body = ApiError)),
-)]
-pub(super) async fn account(
-    State(api): State<Arc<Api>>,
-    Parameter(address): Parameter<Address>,
-) -> Reply<Account> {
-    let account = api.replica.ask(move |state| {
-        let AccountView { balance, nonce, next_nonce } = state.replica.account(&address);
-        Account {
-            address,
-            balance,
-            nonce,
-            next_nonce,
-            height: state.replica.status().executed_height,
-        }
-    });
-    Ok(Json(account.await?))
 }
 
 /// Submits one envelope, or an array of up to 1,024.

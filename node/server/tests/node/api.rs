@@ -7,10 +7,10 @@ use std::{
 
 use serde_json::{Value, json};
 use sotto_api::{
-    Block, Blocks, Chain, DropReason, ErrorCode, Event, MAX_BODY_BYTES, MAX_SUBMISSIONS, Mempool,
-    Submission, Submitted, Transaction, TxStatus, Verdict,
+    Activity, Block, Blocks, Chain, DropReason, ErrorCode, Event, MAX_BODY_BYTES, MAX_SUBMISSIONS,
+    Mempool, Submission, Submitted, Transaction, TxStatus, Verdict,
 };
-use sotto_ledger::{Action, Amount, Envelope, Ledger, Outcome, Terms};
+use sotto_ledger::{Action, Amount, Envelope, Ledger, Memo, Outcome, Terms};
 use sotto_types::{ChainId, Height, Nonce, Timestamp};
 
 use crate::support::*;
@@ -166,12 +166,40 @@ fn pages_of_blocks_lead_from_the_latest_back_to_the_genesis() {
 }
 
 #[test]
+fn an_account_lists_what_it_sent_and_received_and_not_what_failed_to_reach_it() {
+    let net = Net::running(1, "plaintext");
+    let api = net.api(0);
+    let list = |seed, query: &str| {
+        api.get(&format!("/v1/accounts/{}/transactions?{query}", address(seed)))
+    };
+    let ids = |page: &Activity| -> Vec<_> {
+        page.transactions.iter().map(|past| past.transaction.id).collect()
+    };
+    let [first, second] = [net.pay(0), net.pay(0)];
+    let too_much =
+        Action::Transfer { to: address(BOB), amount: Amount(u64::MAX), memo: Memo::default() };
+    let failed = api.submit(&net.seal_action(ALICE, terms(2), &too_much)).json::<Submitted>().id;
+    until("the failure", || (api.account(ALICE).nonce == Nonce(3)).then_some(()));
+
+    let newest: Activity = list(ALICE, "limit=2").json();
+    assert_eq!(ids(&newest), [failed, second.id]);
+    let from = format!("from={}", newest.next.unwrap());
+    let oldest: Activity = list(ALICE, &from).json();
+    assert_eq!((&oldest.transactions[0].transaction, oldest.next), (&first, None));
+    assert_eq!(ids(&list(BOB, "").json()), [second.id, first.id]);
+    list(BOB, &from).assert_refused(400, "bad_request", "`from`");
+    for idle in [FAUCET, 77] {
+        assert_eq!(list(idle, "").json::<Activity>(), Activity::default());
+    }
+}
+
+#[test]
 fn the_openapi_document_names_real_routes_and_defines_its_schemas() {
     let (_net, api) = stalled();
     let response = api.get("/openapi.json");
     let document: Value = response.json();
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 14);
+    assert_eq!(paths.len(), 15);
     for path in paths.keys().map(String::as_str).chain(["/"]) {
         assert_eq!(api.request("DELETE", &path.replace(['{', '}'], ""), b"").status, 405, "{path}");
     }

@@ -163,8 +163,12 @@ impl Net {
             amount: Amount::tokens(1),
             memo: MEMO.parse().unwrap(),
         };
+        self.seal_action(sender, terms, &action)
+    }
+
+    pub fn seal_action(&self, sender: u8, terms: Terms, action: &Action) -> Envelope {
         let sealer = self.genesis.chain.sealer().unwrap();
-        sealer.seal(&key(sender), terms, &action, BatchTime::default(), &mut rand::rng())
+        sealer.seal(&key(sender), terms, action, BatchTime::default(), &mut rand::rng())
     }
 
     /// Has Alice pay Bob through a node, and waits until that node has executed it.

@@ -3,8 +3,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use sotto_ledger::{Action, Address, Content, Ledger};
 use sotto_replica::ArchivedBlock;
-use sotto_storage::{ARCHIVE_FILE, Archive, DataFolder, Restored, STORE_FOLDER};
+use sotto_storage::{ARCHIVE_FILE, Archive, DataFolder, History, Restored, STORE_FOLDER};
 use sotto_types::{Height, TxId};
 use tempfile::TempDir;
 
@@ -63,13 +64,37 @@ impl Disk {
                 assert!(found == *block && place == position);
             }
         }
+        for account in ledger.accounts().iter().step_by(500) {
+            assert_eq!(listed(&history, &ledger, account.address), self.involving(account.address));
+        }
         assert!(history.block(history.height().next()).unwrap().is_none());
         assert!(history.transaction(TxId([9; 32])).unwrap().is_none());
         replayed_blocks
     }
 
+    fn involving(&self, address: Address) -> Vec<TxId> {
+        let all = self.blocks.iter().flat_map(|block| &block.receipts).map(|r| &r.transaction);
+        let pays = |content: &_| matches!(content, Content::Action(Action::Transfer { to, .. }) if *to == address);
+        all.filter(|tx| tx.sender == address || pays(&tx.content)).map(|tx| tx.id).rev().collect()
+    }
+
     fn store(&self, part: &str) -> PathBuf {
         self.folder.join(STORE_FOLDER).join(part)
+    }
+}
+
+/// Every page of an account's transactions.
+fn listed(history: &History, ledger: &Ledger, address: Address) -> Vec<TxId> {
+    let (account, mut ids, mut from) = (ledger.index(&address).unwrap(), Vec::new(), None);
+    loop {
+        let page =
+            history.activity(account, from, 90, |block, at| block.receipts[at].transaction.id);
+        let page = page.unwrap().unwrap();
+        ids.extend(page.transactions);
+        from = page.next;
+        if from.is_none() {
+            return ids;
+        }
     }
 }
 
@@ -150,7 +175,7 @@ fn damage_too_old_for_a_start_to_see_is_an_error_when_it_is_read() {
 #[test]
 fn a_store_that_lost_any_part_is_rebuilt() {
     let disk = Disk::filled();
-    for part in ["", "accounts", "accounts/db", "heights", "transactions"] {
+    for part in ["", "accounts", "accounts/db", "heights", "transactions", "activity"] {
         let path = disk.store(part);
         if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
         disk.assert_whole();
@@ -167,7 +192,7 @@ fn a_store_with_any_file_garbled_zeroed_or_cut_short_is_rebuilt() {
         |bytes| bytes.fill(0),
         |bytes| bytes.truncate(bytes.len() / 2),
     ];
-    for part in ["accounts/db", "accounts/conf", "heights", "transactions"] {
+    for part in ["accounts/db", "accounts/conf", "heights", "transactions", "activity"] {
         for harm in harms {
             edit(&disk.store(part), harm);
             disk.assert_whole();
