@@ -52,7 +52,7 @@ fn main() -> ExitCode {
         Command::Node(args) => sotto_server::run(args, json),
         Command::Wallet(args) => block_on(wallet::run(args, json)),
         Command::Bench(bench) => match bench {
-            Bench::Crypto(args) => crypto::run(args, json),
+            Bench::Crypto(args) => crypto::run(&args, json),
             Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
             Bench::Faults(args) => faults::run(&args, json),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
