@@ -30,7 +30,7 @@ struct Stored {
 }
 
 impl Outbox {
-    /// Waits for as long as another process has it.
+    /// Waits for as long as another process has it. Dropping it lets the next one in.
     pub async fn lock(home: &Path, chain: ChainId, sender: Address) -> anyhow::Result<Self> {
         let folder = home.join("outbox").join(format!("{chain:.16}"));
         let path = folder.join(format!("{sender}.json"));
@@ -58,12 +58,13 @@ impl Outbox {
     }
 
     pub fn get(&self, nonce: Nonce) -> Option<&Envelope> {
-        self.envelopes.iter().rfind(|envelope| envelope.terms().nonce == nonce)
+        self.envelopes.iter().find(|envelope| envelope.terms().nonce == nonce)
     }
 
-    /// Records `envelope`, and lets the next process in.
-    pub fn close_with(self, envelope: &Envelope) -> anyhow::Result<()> {
-        let all = self.envelopes.iter().chain([envelope]);
-        store::replace(&self.path, &Stored { envelopes: all.map(|e| e.bytes().clone()).collect() })
+    pub fn add(&mut self, envelope: &Envelope) -> anyhow::Result<()> {
+        self.envelopes.retain(|earlier| earlier.terms().nonce != envelope.terms().nonce);
+        self.envelopes.push(envelope.clone());
+        let envelopes = self.envelopes.iter().map(|envelope| envelope.bytes().clone()).collect();
+        store::replace(&self.path, &Stored { envelopes })
     }
 }

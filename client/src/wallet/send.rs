@@ -1,27 +1,37 @@
 //! `sotto wallet send`.
 //!
-//! One command signs one envelope. Whatever the node then says, the wallet only repeats those
-//! bytes, so no answer can make it pay twice. No request depends on the recipient or the amount.
+//! One command uses one nonce, whatever the node says, so no answer can make it pay twice. No
+//! request depends on the recipient or the amount.
 
 use std::time::Duration;
 
 use anyhow::Context;
-use sotto_api::{ErrorCode, Status};
+use sotto_api::{DropReason, ErrorCode, Status};
 use sotto_crypto::BatchTime;
-use sotto_ledger::{Action, Address, Amount, Envelope, Terms};
+use sotto_ledger::{Action, Address, Amount, Envelope, Sealer, Terms};
 use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     Wallet,
     args::Transfer,
-    follow::{Follower, Goal},
+    follow::{Ending, Follower, Goal},
     outbox::Outbox,
     prompt,
 };
 use crate::{ClientError, Exit, output::note};
 
 const RETRY: Duration = Duration::from_millis(250);
+
+/// A transfer that has its nonce, and the outbox's lock to keep it.
+struct Draft {
+    key: SigningKey,
+    sealer: Sealer,
+    action: Action,
+    terms: Terms,
+    outbox: Outbox,
+    status: Status,
+}
 
 impl Wallet {
     pub(super) async fn send(&self, transfer: Transfer) -> anyhow::Result<()> {
@@ -30,27 +40,61 @@ impl Wallet {
         let key = locked.unlock(&prompt::password(&name)?)?;
         let deadline = transfer.patience.deadline();
 
-        let sealed = timeout_at(deadline, self.seal(&key, to, &transfer)).await;
-        let (outbox, envelope) = sealed
+        let draft = timeout_at(deadline, self.draft(key, to, &transfer)).await;
+        let draft = draft
             .map_err(|_| Exit::TimedOut.because("timed out before the transfer was sent"))??;
         note(format!("sending    {} to {to}", transfer.amount));
-        let accepted = self.deliver(&envelope, deadline).await?;
-        if let Err(error) = outbox.close_with(&envelope) {
-            // The transfer is on its way, and an exit code must not say otherwise.
-            note(format!("warning: {error:#}"));
-        }
-
         let goal = if transfer.no_wait { Goal::Accepted } else { Goal::Settled };
-        let follower = Follower::of_own(&self.client, envelope, accepted);
-        self.conclude(follower.follow(goal, deadline).await)
+        self.conclude(self.dispatch(draft, goal, deadline).await?)
     }
 
-    async fn seal(
+    async fn dispatch(
         &self,
-        key: &SigningKey,
+        mut draft: Draft,
+        goal: Goal,
+        deadline: Instant,
+    ) -> anyhow::Result<Ending> {
+        loop {
+            let envelope = draft.seal();
+            let is_perishable = envelope.terms().expiry < draft.terms.expiry;
+            let accepted = self.deliver(&envelope, deadline).await?;
+            if let Err(error) = draft.outbox.add(&envelope) {
+                // The transfer is on its way, and an exit code must not say otherwise.
+                note(format!("warning: {error:#}"));
+            }
+            let follower = Follower::of_own(&self.client, envelope, accepted);
+            if !is_perishable {
+                drop(draft);
+                return Ok(follower.follow(goal, deadline).await);
+            }
+
+            // Some schemes' ciphertexts last for moments. The lock keeps the nonce for another try.
+            if goal == Goal::Accepted {
+                note(
+                    "warning: this chain's envelopes expire within moments, and with --no-wait \
+                      none is sealed again",
+                );
+            }
+            let ending = follower.follow(goal, deadline).await;
+            if ending.transaction.reason != Some(DropReason::Expired) {
+                return Ok(ending);
+            }
+            match timeout_at(deadline, self.client.status()).await {
+                Ok(Ok(status)) if status.committed_time < draft.terms.expiry => {
+                    draft.status = status
+                }
+                _ => return Ok(ending),
+            }
+            note("expired    unopened, so it is sealed again");
+        }
+    }
+
+    async fn draft(
+        &self,
+        key: SigningKey,
         to: Address,
         transfer: &Transfer,
-    ) -> anyhow::Result<(Outbox, Envelope)> {
+    ) -> anyhow::Result<Draft> {
         let spec = self.trusted_chain().await?;
         if !spec.backend.backend().conceals() {
             note(format!(
@@ -75,15 +119,12 @@ impl Wallet {
         outbox.prune(account.nonce, status.committed_time);
         let nonce = self.first_free_nonce(&outbox, account.next_nonce).await?;
 
-        let Status { committed_time, last_batch_time, .. } = status;
         // The latest block of a chain that has just resumed may be days old.
         let expiry =
-            committed_time.max(Timestamp::now()) + Duration::from_secs(transfer.expires_in);
+            status.committed_time.max(Timestamp::now()) + Duration::from_secs(transfer.expires_in);
         let memo = transfer.memo.clone().unwrap_or_default();
         let action = Action::Transfer { to, amount: transfer.amount, memo };
-        let time = BatchTime { block: committed_time, last_batch: last_batch_time };
-        let terms = Terms { nonce, fee, expiry };
-        Ok((outbox, sealer.seal(key, terms, &action, time, &mut rand::rng())))
+        Ok(Draft { key, sealer, action, terms: Terms { nonce, fee, expiry }, outbox, status })
     }
 
     /// Steps over the wallet's earlier envelopes that the node lacks, and hands them to it.
@@ -107,10 +148,22 @@ impl Wallet {
     /// Whether the node said that it holds `envelope`. After `false` it may, or may later take it;
     /// an error is a refusal for good.
     async fn deliver(&self, envelope: &Envelope, deadline: Instant) -> Result<bool, ClientError> {
-        let is_final = |code: ErrorCode| !code.is_push_back() && code.http_status() < 500;
+        let is_final = |code: ErrorCode| {
+            !code.is_push_back() && !matches!(code, ErrorCode::Internal | ErrorCode::Expired)
+        };
         match timeout_at(deadline, self.client.submit(envelope)).await {
             Ok(Err(refusal)) if refusal.code().is_some_and(is_final) => Err(refusal),
             reply => Ok(matches!(reply, Ok(Ok(())))),
         }
+    }
+}
+
+impl Draft {
+    fn seal(&self) -> Envelope {
+        let Status { committed_time, last_batch_time, .. } = self.status;
+        let time = BatchTime { block: committed_time, last_batch: last_batch_time };
+        let expiry = self.terms.expiry.min(self.sealer.encryptor.expiry(time));
+        let terms = Terms { expiry, ..self.terms };
+        self.sealer.seal(&self.key, terms, &self.action, time, &mut rand::rng())
     }
 }
