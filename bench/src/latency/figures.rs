@@ -7,17 +7,14 @@ use sotto_api::{ErrorCode, ExecutedBlock};
 use sotto_crypto::BackendSpec;
 
 use super::{Load, Openings};
-use crate::load::{Presealed, Reply, Schedule};
+use crate::load::{Reply, Tally};
 
-/// The generator is saturated if over 1% of the load leaves later than this.
-pub(super) const GENERATOR_TOLERANCE: Duration = Duration::from_millis(50);
 const SATURATED_CPU: f64 = 0.9;
 
 pub(super) struct Observed {
-    pub schedule: Schedule,
+    pub tally: Tally,
     /// For each validator, the blocks that it executed.
     pub blocks: Vec<Vec<ExecutedBlock>>,
-    pub late_slots: u64,
     pub cpu_busy: Option<f64>,
     pub openings: Openings,
 }
@@ -36,6 +33,8 @@ pub struct Run {
     pub refusals: BTreeMap<ErrorCode, u64>,
     pub executed: u64,
     pub not_executed: u64,
+    /// How often an envelope expired, and its transfer was sealed again.
+    pub resealed: usize,
     pub tps: f64,
     pub proposal_to_execution_ms: Percentiles,
     pub submit_to_execution_ms: Percentiles,
@@ -61,16 +60,16 @@ impl Run {
         backend: BackendSpec,
         kernel: String,
         load: Load,
-        source: &Presealed,
-        Observed { schedule, blocks, late_slots, cpu_busy, openings }: &Observed,
+        Observed { tally, blocks, cpu_busy, openings }: &Observed,
     ) -> Self {
+        let Tally { schedule, replies, entered, late_slots, resealed } = tally;
         let measured = load.measured_slots();
         let window = schedule.due(measured.start)..schedule.due(measured.end);
         let (mut from_proposal, mut from_due, mut in_window) = (Vec::new(), Vec::new(), 0);
         for (node, blocks) in blocks.iter().enumerate() {
             for block in blocks {
                 let executed = block.timeline.executed;
-                let ours = block.transactions.iter().filter_map(|tx| source.entered.get(&tx.id));
+                let ours = block.transactions.iter().filter_map(|tx| entered.get(&tx.id));
                 for &(slot, entry_node) in ours {
                     in_window += u32::from(node == entry_node && window.contains(&executed));
                     if measured.contains(&slot) {
@@ -83,7 +82,7 @@ impl Run {
             }
         }
 
-        let replies = &source.replies[measured.start as usize..];
+        let replies = &replies[measured.start as usize..];
         let (mut unsent, mut refusals) = (0, BTreeMap::new());
         for reply in replies {
             match *reply {
@@ -107,6 +106,7 @@ impl Run {
             refusals,
             executed,
             not_executed: submitted - refused - executed,
+            resealed: resealed.iter().filter(|slot| measured.contains(slot)).count(),
             tps: f64::from(in_window) / f64::from(load.duration_s),
             proposal_to_execution_ms: Percentiles::of(from_proposal),
             submit_to_execution_ms: Percentiles::of(from_due),

@@ -3,6 +3,7 @@ use sotto_ledger::Outcome;
 use sotto_types::TxId;
 
 use super::*;
+use crate::load::Schedule;
 
 const MS: Duration = Duration::from_millis(1);
 
@@ -20,10 +21,10 @@ fn figures_drop_the_warm_up_count_from_the_due_time_and_account_for_every_slot()
     let load = Load { rate: 1, warm_up_s: 1, duration_s: 4, drain_s: 1 };
     let schedule = Schedule::starting_now(load.rate, load.slots());
     let id = |slot: u8| TxId([slot; 32]);
-    let mut source = Presealed::default();
+    let mut tally = Tally::new(schedule);
     let full = Reply::Refused(ErrorCode::MempoolFull);
-    source.replies = vec![Reply::Accepted, Reply::Accepted, Reply::Accepted, full, Reply::Unsent];
-    source.entered = [(id(0), (0, 0)), (id(1), (1, 1)), (id(2), (2, 0))].into();
+    tally.replies = vec![Reply::Accepted, Reply::Accepted, Reply::Accepted, full, Reply::Unsent];
+    tally.entered = [(id(0), (0, 0)), (id(1), (1, 1)), (id(2), (2, 0))].into();
     // Slots 0 and 1 share a block that is proposed 300 ms after slot 1. Slot 2 never executes.
     let time = schedule.due(1) + 300 * MS;
     let executed_after = |ms: u32| ExecutedBlock {
@@ -38,14 +39,13 @@ fn figures_drop_the_warm_up_count_from_the_due_time_and_account_for_every_slot()
             .into(),
     };
     let observed = Observed {
-        schedule,
+        tally,
         blocks: vec![vec![executed_after(100)], vec![executed_after(150)]],
-        late_slots: 0,
         cpu_busy: Some(0.95),
         openings: Openings::default(),
     };
 
-    let run = Run::new(BackendSpec::default(), String::new(), load, &source, &observed);
+    let run = Run::new(BackendSpec::default(), String::new(), load, &observed);
     assert_eq!((run.offered, run.unsent, run.submitted), (4, 1, 3));
     assert_eq!((run.refused, run.executed, run.not_executed), (1, 1, 1));
     assert_eq!(run.tps, 0.5);

@@ -1,6 +1,11 @@
 //! One run: a fresh chain, its load, and all that its validators report.
 
-use std::{collections::HashSet, ops::Range, path::Path, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
@@ -15,12 +20,9 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{
-    Openings, Run,
-    figures::{GENERATOR_TOLERANCE, Observed},
-};
+use super::{Openings, Run, figures::Observed};
 use crate::{
-    load::{Presealed, Schedule, Senders, generate},
+    load::{Perishable, Presealed, Schedule, Senders, Source, Tallied, Tally, Transfers, generate},
     machine::CpuTime,
     progress,
 };
@@ -35,11 +37,12 @@ pub struct Load {
     pub drain_s: u32,
 }
 
-/// A running chain, with its load sealed and ready.
+/// A running chain, with its load ready.
 pub(crate) struct Trial {
     pub chain: ScratchChain,
     load: Load,
-    source: Presealed,
+    transfers: Transfers,
+    presealed: Option<Presealed>,
 }
 
 /// The blocks that one validator has reported as executed, in order.
@@ -68,9 +71,14 @@ impl Trial {
         accounts.extend(senders.allocations());
         let mut chain = ScratchChain::create(program, topology, accounts).await?;
         let transfers = senders.transfers(&chain.spec)?;
-        let source = Presealed::seal(transfers, load.slots(), topology.validators()).await?;
+        let presealed = match transfers.are_perishable() {
+            true => None,
+            false => {
+                Some(Presealed::seal(transfers.clone(), load.slots(), topology.validators()).await?)
+            }
+        };
         chain.start().await?;
-        Ok(Self { chain, load, source })
+        Ok(Self { chain, load, transfers, presealed })
     }
 
     /// Fails if a validator stops, the validators disagree, or a transfer has no effect.
@@ -92,51 +100,57 @@ impl Trial {
         let observed = observed?;
         check_agreement(&observed.blocks)?;
         let kernel = clients[0].status().await?.kernel;
-        Ok(Run::new(
-            self.chain.topology.backend.clone(),
-            kernel,
-            self.load,
-            &self.source,
-            &observed,
-        ))
+        Ok(Run::new(self.chain.topology.backend.clone(), kernel, self.load, &observed))
     }
 
     async fn observe(&mut self, clients: &[Client], logs: &[Reported]) -> anyhow::Result<Observed> {
-        let load = self.load;
+        let Load { rate, warm_up_s, duration_s, drain_s } = self.load;
         let seconds = |count: u32| Duration::from_secs(count.into());
-        let schedule = Schedule::starting_now(load.rate, load.slots());
+        let source: &mut dyn Source = match &mut self.presealed {
+            Some(presealed) => presealed,
+            None => &mut Perishable::new(self.transfers.clone(), clients.len(), logs[0].clone()),
+        };
+        let schedule = Schedule::starting_now(rate, self.load.slots());
+        let mut tally = Tally::new(schedule);
+        let send_and_drain = async {
+            generate(clients, schedule, &mut Tallied { source, tally: &mut tally }).await?;
+            drain(&tally, logs).await;
+            Ok(())
+        };
+        // What is still missing after the limit is counted, not waited for.
+        let limit = seconds(warm_up_s + duration_s + drain_s);
+        let run = async { timeout(limit, send_and_drain).await.unwrap_or(Ok(())) };
         let sample = async {
-            progress::wait("warming up", seconds(load.warm_up_s)).await;
+            progress::wait("warming up", seconds(warm_up_s)).await;
             let cpu = CpuTime::now();
-            let measuring = progress::wait("measuring", seconds(load.duration_s));
-            let (openings, ()) = tokio::join!(Openings::read(clients), measuring);
-            let busy = CpuTime::now().zip(cpu).map(|(end, start)| end.busy_since(start));
+            let measuring = async {
+                progress::wait("measuring", seconds(duration_s)).await;
+                CpuTime::now().zip(cpu).map(|(end, start)| end.busy_since(start))
+            };
+            let (openings, busy) = tokio::join!(Openings::read(clients), measuring);
             anyhow::Ok((openings?, busy))
         };
-        let sending = generate(clients, schedule, &mut self.source, GENERATOR_TOLERANCE);
-        let (late_slots, (openings_before, cpu_busy)) = tokio::try_join!(sending, sample)?;
-
-        // What is still missing after the limit is counted, not waited for.
-        let _ = timeout(seconds(load.drain_s), self.drain(logs)).await;
-        let openings = Openings::read(clients).await?.since(openings_before);
+        let ((), (openings_before, cpu_busy)) = tokio::try_join!(run, sample)?;
         let blocks = logs.iter().map(|log| log.borrow().clone()).collect();
-        Ok(Observed { schedule, blocks, late_slots, cpu_busy, openings })
+        let openings = Openings::read(clients).await?.since(openings_before);
+        Ok(Observed { tally, blocks, cpu_busy, openings })
     }
+}
 
-    async fn drain(&self, logs: &[Reported]) {
-        for log in logs {
-            let mut missing: HashSet<TxId> = self.source.entered.keys().copied().collect();
-            let mut read = 0;
-            loop {
-                for block in &log.borrow()[read..] {
-                    block.transactions.iter().for_each(|tx| _ = missing.remove(&tx.id));
-                    read += 1;
-                }
-                if missing.is_empty() {
-                    break;
-                }
-                sleep(DRAIN_POLL).await;
+/// Waits until every validator has executed all that was accepted.
+async fn drain(tally: &Tally, logs: &[Reported]) {
+    for log in logs {
+        let mut missing: HashSet<TxId> = tally.entered.keys().copied().collect();
+        let mut read = 0;
+        loop {
+            for block in &log.borrow()[read..] {
+                block.transactions.iter().for_each(|tx| _ = missing.remove(&tx.id));
+                read += 1;
             }
+            if missing.is_empty() {
+                break;
+            }
+            sleep(DRAIN_POLL).await;
         }
     }
 }
@@ -152,7 +166,7 @@ async fn record(mut events: Events, log: watch::Sender<Vec<ExecutedBlock>>) -> C
 }
 
 fn check_agreement(reported: &[Vec<ExecutedBlock>]) -> anyhow::Result<()> {
-    let mut roots = std::collections::HashMap::new();
+    let mut roots = HashMap::new();
     for ExecutedBlock { height, state_root, transactions, .. } in reported.iter().flatten() {
         let first = roots.entry(height).or_insert(state_root);
         ensure!(*first == state_root, "validators disagree on the state root at height {height}");

@@ -39,7 +39,7 @@ pub(crate) fn comparison(runs: &[Run]) -> String {
 
 /// What a reader must know before quoting the run.
 pub(crate) fn caveats(run: &Run) -> Vec<String> {
-    let Run { backend, refused, refusals, not_executed, .. } = run;
+    let Run { backend, refused, refusals, not_executed, resealed, .. } = run;
     let causes: Vec<_> = refusals.iter().map(|(code, count)| format!("{count} {code:?}")).collect();
     let all = [
         (
@@ -48,6 +48,7 @@ pub(crate) fn caveats(run: &Run) -> Vec<String> {
         ),
         (run.generator_saturated, "the load generator could not keep to its schedule".into()),
         (*refused > 0, format!("{refused} submissions were refused ({})", causes.join(", "))),
+        (*resealed > 0, format!("{resealed} envelopes expired, and were sealed again")),
         (*not_executed > 0, format!("latencies leave out {not_executed} that never executed")),
     ];
     let that_apply = all.into_iter().filter(|(applies, _)| *applies);

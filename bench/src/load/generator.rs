@@ -1,11 +1,11 @@
 //! Sends what is due, in arrays, and never waits for an answer before sending more.
 
-use std::time::Duration;
+use std::{iter, mem, time::Duration};
 
 use sotto_api::{ErrorCode, MAX_SUBMISSIONS, Submission};
 use sotto_client::Client;
 use sotto_ledger::Envelope;
-use sotto_types::Timestamp;
+use sotto_types::{Timestamp, TxId};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until},
@@ -26,6 +26,7 @@ pub struct Schedule {
     start_time: Timestamp,
 }
 
+#[derive(Clone)]
 pub struct Offer {
     pub slot: u64,
     pub sender: usize,
@@ -39,7 +40,7 @@ pub enum Reply {
     Refused(ErrorCode),
     /// The node may or may not hold the envelope.
     Unanswered,
-    /// Too many earlier requests were waiting for the node.
+    /// Too much was waiting for the node already.
     Unsent,
 }
 
@@ -48,6 +49,16 @@ pub trait Source {
     fn offer(&mut self, slot: u64) -> Option<Offer>;
     /// Called once for each offer.
     fn settle(&mut self, offer: Offer, reply: Reply);
+
+    /// The id of an envelope that has expired, and a new offer for its slot.
+    fn reseal(&mut self) -> Option<(TxId, Offer)> {
+        None
+    }
+
+    /// Whether `reseal` may yet have something.
+    fn may_reseal(&self) -> bool {
+        false
+    }
 }
 
 impl Schedule {
@@ -68,53 +79,58 @@ impl Schedule {
     }
 }
 
-/// Runs the schedule, and waits for the last replies. Gives the number of slots that were taken
-/// up more than `tolerance` after they fell due.
+/// What waits for one node.
+#[derive(Default)]
+struct Lane {
+    requests: usize,
+    /// Offers for the next request, which grows while all connections are taken.
+    next: Vec<Offer>,
+}
+
+/// Runs the schedule, and waits for the last replies.
 pub async fn generate(
     clients: &[Client],
     schedule: Schedule,
     source: &mut impl Source,
-    tolerance: Duration,
-) -> anyhow::Result<u64> {
+) -> anyhow::Result<()> {
     let mut requests = JoinSet::new();
-    let mut waiting = vec![0; clients.len()];
-    let (mut slot, mut late, mut wake) = (0, 0, schedule.start);
+    let mut lanes: Vec<Lane> = clients.iter().map(|_| Lane::default()).collect();
+    let (mut slot, mut wake) = (0, schedule.start);
     loop {
         tokio::select! {
             biased;
             Some(done) = requests.join_next() => {
                 let (node, offers, replies): (usize, Vec<Offer>, Vec<Reply>) = done?;
-                waiting[node] -= 1;
+                lanes[node].requests -= 1;
                 offers.into_iter().zip(replies).for_each(|(o, reply)| source.settle(o, reply));
-                continue;
             }
-            () = sleep_until(wake), if slot < schedule.slots => {}
-            else => return Ok(late),
+            () = sleep_until(wake), if slot < schedule.slots || source.may_reseal() => {
+                let now = Instant::now();
+                let slots = slot..schedule.slots.min(slot + MAX_SUBMISSIONS as u64);
+                let due = slots.take_while(|&next| schedule.instant(next) <= now);
+                let mut offers: Vec<_> =
+                    due.inspect(|_| slot += 1).filter_map(|next| source.offer(next)).collect();
+                offers.extend(iter::from_fn(|| source.reseal()).map(|(_, offer)| offer));
+                for offer in offers {
+                    match &mut lanes[offer.node].next {
+                        next if next.len() < MAX_SUBMISSIONS => next.push(offer),
+                        _ => source.settle(offer, Reply::Unsent),
+                    }
+                }
+                let idle_until = if source.may_reseal() { now } else { schedule.instant(slot) };
+                wake = idle_until.max(now + LEAST_PAUSE);
+            }
+            else => return Ok(()),
         }
-
-        let now = Instant::now();
-        let mut batches: Vec<Vec<Offer>> = clients.iter().map(|_| Vec::new()).collect();
-        let last = schedule.slots.min(slot + MAX_SUBMISSIONS as u64);
-        while slot < last && schedule.instant(slot) <= now {
-            late += u64::from(now - schedule.instant(slot) > tolerance);
-            if let Some(offer) = source.offer(slot) {
-                batches[offer.node].push(offer);
+        for (node, lane) in lanes.iter_mut().enumerate() {
+            if lane.requests < MAX_REQUESTS_PER_NODE && !lane.next.is_empty() {
+                lane.requests += 1;
+                let (client, offers) = (clients[node].clone(), mem::take(&mut lane.next));
+                requests.spawn(async move {
+                    let replies = submit(&client, &offers).await;
+                    (node, offers, replies)
+                });
             }
-            slot += 1;
-        }
-        wake = schedule.instant(slot).max(now + LEAST_PAUSE);
-
-        for (node, offers) in batches.into_iter().enumerate().filter(|(_, all)| !all.is_empty()) {
-            if waiting[node] == MAX_REQUESTS_PER_NODE {
-                offers.into_iter().for_each(|offer| source.settle(offer, Reply::Unsent));
-                continue;
-            }
-            waiting[node] += 1;
-            let client = clients[node].clone();
-            requests.spawn(async move {
-                let replies = submit(&client, &offers).await;
-                (node, offers, replies)
-            });
         }
     }
 }

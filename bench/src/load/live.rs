@@ -10,10 +10,10 @@ use sotto_api::{ErrorCode, Event, ExecutedBlock};
 use sotto_client::Client;
 use sotto_deploy::ScratchChain;
 use sotto_ledger::Envelope;
-use sotto_types::{Nonce, TxId};
+use sotto_types::{Nonce, Timestamp, TxId};
 use tokio::task::JoinSet;
 
-use super::{Offer, Reply, Schedule, Senders, Source, generate, senders::Transfers};
+use super::{Offer, Reply, Schedule, Senders, Source, Transfers, generate};
 
 const RECONNECT: Duration = Duration::from_millis(50);
 
@@ -64,7 +64,7 @@ impl LiveLoad {
         tasks.spawn(async move {
             let endless = Schedule::starting_now(rate, u64::MAX);
             // It ends only if a request's task panics, which has then said why.
-            let _ = generate(&clients, endless, &mut source, Duration::MAX).await;
+            let _ = generate(&clients, endless, &mut source).await;
         });
         Ok(Self { _tasks: tasks })
     }
@@ -87,13 +87,17 @@ impl Source for Repeating {
     fn offer(&mut self, slot: u64) -> Option<Offer> {
         let senders = self.transfers.senders() as u64;
         let (turn, sender) = ((slot / senders) as usize, (slot % senders) as usize);
-        let next_nonce = match self.current.get(&sender) {
+        let next_nonce = match self.current.get(&sender).map(|last| (last.id(), last.terms())) {
             None => Some(Nonce(0)),
-            Some(envelope) if self.unconfirmed.lock().contains(&envelope.id()) => None,
-            Some(envelope) => Some(envelope.terms().nonce.next()),
+            Some((id, terms)) if terms.expiry < Timestamp::now() => {
+                let is_executed = !self.unconfirmed.lock().remove(&id);
+                Some(terms.nonce.plus(is_executed.into()))
+            }
+            Some((id, _)) if self.unconfirmed.lock().contains(&id) => None,
+            Some((_, terms)) => Some(terms.nonce.next()),
         };
         if let Some(nonce) = next_nonce {
-            let envelope = self.transfers.seal(sender, nonce);
+            let envelope = self.transfers.seal(sender, nonce, Timestamp::now());
             self.unconfirmed.lock().insert(envelope.id());
             self.current.insert(sender, envelope);
         }

@@ -2,13 +2,17 @@
 
 mod generator;
 mod live;
+mod perishable;
 mod presealed;
 mod senders;
+mod tally;
 
 pub use generator::{Offer, Reply, Schedule, Source, generate};
 pub use live::LiveLoad;
+pub use perishable::Perishable;
 pub use presealed::Presealed;
-pub use senders::Senders;
+pub use senders::{Senders, Transfers};
+pub use tally::{Tallied, Tally};
 
 /// The most transactions a second that any command offers.
 pub const MAX_RATE: i64 = 100_000;

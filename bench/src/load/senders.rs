@@ -49,13 +49,24 @@ impl Transfers {
         self.senders.0.len()
     }
 
-    /// Each sender pays the next, so the state does not grow.
-    pub fn seal(&self, sender: usize, nonce: Nonce) -> Envelope {
+    /// Whether the scheme's own expiry comes too soon for sealing beforehand.
+    pub fn are_perishable(&self) -> bool {
         let now = Timestamp::now();
+        self.sealer.encryptor.expiry(batch_time(now)) < now + LIFETIME
+    }
+
+    /// Each sender pays the next, so the state does not grow.
+    pub fn seal(&self, sender: usize, nonce: Nonce, chain_time: Timestamp) -> Envelope {
         let to = self.senders.address(sender + 1);
         let action = Action::Transfer { to, amount: Amount::tokens(1), memo: Default::default() };
-        let terms = Terms { nonce, fee: self.fee, expiry: now + LIFETIME };
-        let time = BatchTime { block: now, last_batch: now };
+        let time = batch_time(chain_time);
+        let expiry = self.sealer.encryptor.expiry(time).min(chain_time + LIFETIME);
+        let terms = Terms { nonce, fee: self.fee, expiry };
         self.sealer.seal(&self.senders.0[sender], terms, &action, time, &mut rand::rng())
     }
+}
+
+/// Only the rules of a batch look at `last_batch`; sealing does not.
+fn batch_time(block: Timestamp) -> BatchTime {
+    BatchTime { block, ..Default::default() }
 }
