@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use sotto_bench::{catch_up, crypto, demo, faults, latency, soak};
+use sotto_bench::{catch_up, crypto, demo, faults, latency, sandwich, soak};
 use sotto_client::{Exit, output::note, wallet};
 use sotto_deploy::{StopSignals, testnet};
 
@@ -40,6 +40,7 @@ enum Bench {
     Crypto(crypto::Args),
     Latency(latency::Args),
     Faults(faults::Args),
+    Sandwich(sandwich::Args),
     Soak(soak::Args),
     CatchUp(catch_up::Args),
 }
@@ -55,6 +56,7 @@ fn main() -> ExitCode {
             Bench::Crypto(args) => crypto::run(&args, json),
             Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
             Bench::Faults(args) => faults::run(&args, json),
+            Bench::Sandwich(args) => block_on(interruptible(sandwich::run(args, json))),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
             Bench::CatchUp(args) => block_on(interruptible(catch_up::run(args, json))),
         },

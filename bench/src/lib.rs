@@ -8,5 +8,6 @@ pub mod latency;
 mod load;
 pub mod machine;
 mod progress;
+pub mod sandwich;
 mod setting;
 pub mod soak;

@@ -16,6 +16,9 @@ use sotto_types::{Signer, SigningKey, Timestamp, ValidatorId, Weight};
 use crate::Geography;
 
 const FAUCET_BALANCE: Amount = Amount::tokens(1_000_000_000);
+const POOL: Allocation =
+    Allocation { address: Address::POOL, balance: POOL_RESERVE, gold: POOL_RESERVE };
+const POOL_RESERVE: Amount = Amount::tokens(1_000_000);
 
 /// Nodes are numbered from 0: the validators in order, then the followers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,7 +70,8 @@ impl Topology {
         Ok(base..=last.with_context(|| format!("{count} ports from {base} run past 65535"))?)
     }
 
-    /// Acts as the dealer, in memory. Besides `accounts`, the genesis funds each node's faucet.
+    /// Acts as the dealer, in memory. Besides `accounts`, the genesis funds each node's faucet,
+    /// and the pool unless it is among them.
     pub(crate) fn deal(self, mut accounts: Vec<Allocation>) -> anyhow::Result<Deal> {
         let rng = &mut rand::rng();
         let mut keys = |count| (0..count).map(|_| SigningKey::generate(rng)).collect::<Vec<_>>();
@@ -76,7 +80,10 @@ impl Topology {
             .map(|(key, &weight)| Validator { key: key.public_key(), weight })
             .collect();
         let addresses = faucet_keys.iter().map(|key| Address(key.public_key()));
-        accounts.extend(addresses.map(|address| Allocation { address, balance: FAUCET_BALANCE }));
+        accounts.extend(addresses.map(|address| Allocation::new(address, FAUCET_BALANCE)));
+        if accounts.iter().all(|account| account.address != Address::POOL) {
+            accounts.push(POOL);
+        }
         let backend = self.backend.clone();
         let (genesis, dealt) =
             Genesis::deal(Timestamp::now(), backend, self.parameters, validators, accounts, rng)?;

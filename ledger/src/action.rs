@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use sotto_types::codec;
 
-use crate::{Address, Amount};
+use crate::{Address, Amount, Asset};
 
 pub const MAX_MEMO_BYTES: usize = 256;
 /// Every action is padded to this one length, so its size tells nothing about it.
@@ -14,7 +14,17 @@ pub const ACTION_BYTES: usize = 320;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    Transfer { to: Address, amount: Amount, memo: Memo },
+    Transfer {
+        to: Address,
+        amount: Amount,
+        memo: Memo,
+    },
+    /// Sells `amount` to the pool, unless it would pay less than `min_out` of the other asset.
+    Swap {
+        sell: Asset,
+        amount: Amount,
+        min_out: Amount,
+    },
 }
 
 /// The sender's free text. It has no `Display`: escape it for wherever it is shown.

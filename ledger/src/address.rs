@@ -21,6 +21,11 @@ pub enum AddressError {
     Length,
 }
 
+impl Address {
+    /// The pool's account. Its key is a point of small order, for which no signature verifies.
+    pub const POOL: Self = Self(PublicKey([0; 32]));
+}
+
 impl FromStr for Address {
     type Err = AddressError;
 

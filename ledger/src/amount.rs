@@ -39,6 +39,14 @@ impl Amount {
         self.0.checked_sub(other.0).map(Self)
     }
 
+    /// What is left after taking off `percent` (`"0.5"` is half a percent), rounded down.
+    #[must_use]
+    pub fn less_percent(self, percent: Self) -> Self {
+        let whole = Self::tokens(100).0;
+        let kept = u128::from(self.0) * u128::from(whole.saturating_sub(percent.0));
+        Self((kept / u128::from(whole)) as u64)
+    }
+
     /// The sum, unless it overflows.
     pub fn total(amounts: impl IntoIterator<Item = Self>) -> Option<Self> {
         amounts.into_iter().try_fold(Self::ZERO, Self::checked_add)

@@ -46,6 +46,8 @@ pub struct Validator {
 pub struct Allocation {
     pub address: Address,
     pub balance: Amount,
+    #[serde(default)]
+    pub gold: Amount,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +88,13 @@ pub enum GenesisError {
     AccountsChanged,
     #[error("the decryption key is not the one that this chain was made with")]
     DecryptionKey,
+}
+
+impl Allocation {
+    /// Tokens, and no gold.
+    pub fn new(address: Address, balance: Amount) -> Self {
+        Self { address, balance, gold: Amount::ZERO }
+    }
 }
 
 impl Default for Parameters {
@@ -199,8 +208,9 @@ impl Genesis {
             return Err(GenesisError::RepeatedAccount(pair[0]));
         }
         // No sum of balances can overflow later, since money is never made.
-        let supply = Amount::total(self.accounts.iter().map(|account| account.balance));
-        supply.map(drop).ok_or(GenesisError::Supply)
+        let tokens = Amount::total(self.accounts.iter().map(|account| account.balance));
+        let gold = Amount::total(self.accounts.iter().map(|account| account.gold));
+        tokens.and(gold).map(drop).ok_or(GenesisError::Supply)
     }
 }
 

@@ -9,6 +9,7 @@ mod address;
 mod amount;
 mod envelope;
 mod genesis;
+mod pool;
 mod receipt;
 mod rules;
 mod state;
@@ -21,6 +22,7 @@ pub use envelope::{Envelope, InvalidEnvelope, MAX_ENVELOPE_BYTES, Sealer, Terms}
 pub use genesis::{
     Allocation, ChainSpec, GENESIS_FORMAT, Genesis, GenesisError, Parameters, Validator,
 };
+pub use pool::{Asset, POOL_FEE_PER_MILLE, Reserves, UnknownAsset};
 pub use receipt::{Outcome, Receipt, Revealed};
 pub use rules::{BlockDraft, CheckedEnvelope, Misfit, Rules};
 pub use state::{Account, AccountIndex, Changes, Ledger};

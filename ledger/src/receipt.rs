@@ -21,6 +21,8 @@ pub struct Revealed {
 pub struct Receipt {
     pub transaction: Revealed,
     pub outcome: Outcome,
+    /// What the pool paid, for a swap that was executed.
+    pub bought: Option<Amount>,
 }
 
 /// Whatever the outcome, the nonce is used up. The fee is burned in all but `FeeUnpaid`.
@@ -32,6 +34,8 @@ pub enum Outcome {
     Undecryptable,
     Malformed,
     InsufficientFunds,
+    /// The pool would have paid less than the swap's minimum, or nothing.
+    Slippage,
 }
 
 impl Revealed {
@@ -51,6 +55,7 @@ impl fmt::Display for Outcome {
             Self::Undecryptable => "undecryptable",
             Self::Malformed => "malformed",
             Self::InsufficientFunds => "insufficient funds",
+            Self::Slippage => "slippage",
         })
     }
 }

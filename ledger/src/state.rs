@@ -5,12 +5,16 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use sotto_types::{Digest, Nonce, StateRoot};
 
-use crate::{Action, Address, Allocation, Amount, Content, Outcome, Receipt, Revealed, tree::Tree};
+use crate::{
+    Action, Address, Allocation, Amount, Asset, Content, Outcome, Receipt, Reserves, Revealed,
+    tree::Tree,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Account {
     pub address: Address,
     pub balance: Amount,
+    pub gold: Amount,
     /// The nonce of the account's next envelope.
     pub nonce: Nonce,
 }
@@ -37,12 +41,29 @@ pub struct Ledger {
     touched: BTreeSet<AccountIndex>,
 }
 
+impl Account {
+    pub fn holding(mut self, asset: Asset) -> Amount {
+        *self.holding_mut(asset)
+    }
+
+    fn holding_mut(&mut self, asset: Asset) -> &mut Amount {
+        match asset {
+            Asset::Token => &mut self.balance,
+            Asset::Gold => &mut self.gold,
+        }
+    }
+}
+
+impl From<Allocation> for Account {
+    fn from(Allocation { address, balance, gold }: Allocation) -> Self {
+        Self { address, balance, gold, nonce: Nonce(0) }
+    }
+}
+
 impl Ledger {
     /// The state at the genesis, whose accounts have been validated.
     pub fn new(opening: &[Allocation]) -> Self {
-        let account =
-            |&Allocation { address, balance }| Account { address, balance, nonce: Nonce(0) };
-        Self::restore(opening.iter().map(account).collect(), Amount::ZERO)
+        Self::restore(opening.iter().copied().map(Account::from).collect(), Amount::ZERO)
     }
 
     /// A stored state, with the accounts in order of index. Compare its root before using it.
@@ -68,6 +89,10 @@ impl Ledger {
         &self.accounts
     }
 
+    pub fn reserves(&self) -> Reserves {
+        self.account(&Address::POOL).into()
+    }
+
     pub fn burned(&self) -> Amount {
         self.burned
     }
@@ -82,8 +107,9 @@ impl Ledger {
         // Fees come first, so that a hidden transfer cannot empty an account ahead of its fees.
         let paid: Vec<bool> = block.iter().map(|transaction| self.charge(transaction)).collect();
         let receipt = |(transaction, paid): (Revealed, bool)| {
-            let outcome = if paid { self.run(&transaction) } else { Outcome::FeeUnpaid };
-            Receipt { transaction, outcome }
+            let result = if paid { self.run(&transaction) } else { Err(Outcome::FeeUnpaid) };
+            let outcome = result.err().unwrap_or(Outcome::Executed);
+            Receipt { transaction, outcome, bought: result.unwrap_or_default() }
         };
         let receipts = block.into_iter().zip(paid).map(receipt).collect();
 
@@ -96,30 +122,44 @@ impl Ledger {
     fn charge(&mut self, transaction: &Revealed) -> bool {
         let sender = self.touch(transaction.sender);
         sender.nonce = sender.nonce.next();
-        let paid = self.debit(transaction.sender, transaction.fee);
+        let paid = debit(&mut sender.balance, transaction.fee).is_ok();
         if paid {
             credit(&mut self.burned, transaction.fee);
         }
         paid
     }
 
-    fn run(&mut self, transaction: &Revealed) -> Outcome {
+    /// Gives what a swap bought, or why nothing was done.
+    fn run(&mut self, transaction: &Revealed) -> Result<Option<Amount>, Outcome> {
+        let sender = transaction.sender;
         match transaction.content {
-            Content::Undecryptable => Outcome::Undecryptable,
-            Content::Malformed => Outcome::Malformed,
+            Content::Undecryptable => Err(Outcome::Undecryptable),
+            Content::Malformed => Err(Outcome::Malformed),
             Content::Action(Action::Transfer { to, amount, .. }) => {
-                if !self.debit(transaction.sender, amount) {
-                    return Outcome::InsufficientFunds;
+                self.pay(sender, to, Asset::Token, amount).map(|()| None)
+            }
+            Content::Action(Action::Swap { sell, amount, min_out }) => {
+                let bought = self.reserves().quote(sell, amount);
+                if bought < min_out || bought == Amount::ZERO {
+                    return Err(Outcome::Slippage);
                 }
-                credit(&mut self.touch(to).balance, amount);
-                Outcome::Executed
+                self.pay(sender, Address::POOL, sell, amount)?;
+                // A quote is always less than the pool holds.
+                self.pay(Address::POOL, sender, sell.other(), bought).map(|()| Some(bought))
             }
         }
     }
 
-    fn debit(&mut self, address: Address, amount: Amount) -> bool {
-        let balance = &mut self.touch(address).balance;
-        balance.checked_sub(amount).map(|rest| *balance = rest).is_some()
+    fn pay(
+        &mut self,
+        from: Address,
+        to: Address,
+        asset: Asset,
+        amount: Amount,
+    ) -> Result<(), Outcome> {
+        debit(self.touch(from).holding_mut(asset), amount)?;
+        credit(self.touch(to).holding_mut(asset), amount);
+        Ok(())
     }
 
     fn touch(&mut self, address: Address) -> &mut Account {
@@ -132,12 +172,16 @@ impl Ledger {
     }
 }
 
+fn debit(balance: &mut Amount, amount: Amount) -> Result<(), Outcome> {
+    balance.checked_sub(amount).map(|rest| *balance = rest).ok_or(Outcome::InsufficientFunds)
+}
+
 fn credit(balance: &mut Amount, amount: Amount) {
     *balance = balance.checked_add(amount).expect("the genesis bounds the sum of all balances");
 }
 
 fn empty(address: Address) -> Account {
-    Account { address, balance: Amount::ZERO, nonce: Nonce(0) }
+    Allocation::new(address, Amount::ZERO).into()
 }
 
 fn leaf(account: &Account) -> Digest {

@@ -13,7 +13,7 @@ use sotto_types::{Blob, ChainId, Ed25519, Nonce, Signer, SigningKey, Timestamp, 
 static CHAIN: LazyLock<(Genesis, Rules, Sealer)> = LazyLock::new(|| {
     let parameters = Parameters { max_block_envelopes: 3, ..Parameters::default() };
     let validators = vec![Validator { key: key(0).public_key(), weight: Weight(1) }];
-    let accounts = vec![Allocation { address: Address(key(1).public_key()), balance: Amount(9) }];
+    let accounts = vec![Allocation::new(Address(key(1).public_key()), Amount(9))];
     let rng = &mut StdRng::seed_from_u64(1);
     let (genesis, dealt) =
         Genesis::deal(Timestamp(0), BackendSpec::default(), parameters, validators, accounts, rng)
@@ -145,10 +145,7 @@ fn an_edited_genesis_is_refused_or_is_another_chain() {
 #[test]
 fn the_dealer_refuses_repeats_and_a_supply_that_could_overflow() {
     let validator = Validator { key: key(0).public_key(), weight: Weight(1) };
-    let account = |number, units| Allocation {
-        address: Address(key(number).public_key()),
-        balance: Amount(units),
-    };
+    let account = |number, units| Allocation::new(Address(key(number).public_key()), Amount(units));
     let deal = |validators, accounts| {
         let (backend, rng) = (BackendSpec::default(), &mut StdRng::seed_from_u64(1));
         Genesis::deal(Timestamp(0), backend, Parameters::default(), validators, accounts, rng).err()

@@ -6,7 +6,9 @@ use std::{
 use proptest::{prelude::*, test_runner::RngSeed};
 use rand::{SeedableRng, rngs::StdRng};
 use sotto_crypto::{BatchTime, Setup};
-use sotto_ledger::{Account, Address, Amount, CheckedEnvelope, Envelope, Parameters, Rules, Terms};
+use sotto_ledger::{
+    Address, Allocation, Amount, CheckedEnvelope, Envelope, Parameters, Rules, Terms,
+};
 use sotto_mempool::{DropReason, Limits, Mempool, Refusal, Standing};
 use sotto_types::{Blob, ChainId, Ed25519, Nonce, Signer, SigningKey, Timestamp, Weights};
 
@@ -168,7 +170,7 @@ fn a_commit_removes_its_envelopes_their_rivals_and_the_expired() {
 #[test]
 fn fees_that_an_emptied_account_cannot_pay_are_dropped() {
     let mut pool = pool(9, &[(1, 0, 5), (1, 1, 6), (1, 2, 2)]);
-    pool.on_execute(&Account { address: address(1), balance: Amount(8), nonce: Nonce(0) });
+    pool.on_execute(&Allocation::new(address(1), Amount(8)).into());
     assert_eq!(chosen(&pool), [5]);
     assert_eq!(pool.drop_reason(&envelope(1, 1, 6).id()), Some(DropReason::CannotPayFee));
 }

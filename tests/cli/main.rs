@@ -7,6 +7,7 @@ mod demo;
 mod hostile_node;
 mod privacy;
 mod refusals;
+mod sandwich;
 mod support;
 mod testnet;
 mod wallet;

@@ -7,7 +7,7 @@ use sotto_api::{Sealed, Transaction, TxStatus};
 use sotto_client::{Client, output};
 use sotto_crypto::BatchTime;
 use sotto_deploy::ScratchChain;
-use sotto_ledger::{Action, Address, Allocation, Amount, Content, Terms};
+use sotto_ledger::{Action, Address, Allocation, Amount, Content, Memo, Terms};
 use sotto_types::{Height, Nonce, Signer, SigningKey, StateRoot, Timestamp, TxId, codec};
 use tokio::time::{sleep, timeout};
 
@@ -45,8 +45,7 @@ impl Story {
     }
 
     pub fn accounts(&self) -> Vec<Allocation> {
-        let allocation =
-            |person| Allocation { address: self.address(person), balance: OPENING_BALANCE };
+        let allocation = |person| Allocation::new(self.address(person), OPENING_BALANCE);
         (0..PEOPLE.len()).map(allocation).collect()
     }
 
@@ -88,7 +87,7 @@ impl Story {
 
         let conceals = chain.spec.backend.backend().conceals();
         for (person, Pending { id, sealed }) in pending.iter().enumerate() {
-            let Action::Transfer { to, amount, memo } = self.action(person);
+            let (to, amount, memo) = self.payment(person);
             for secret in [&to.0.0[..], &codec::encode(&amount), memo.as_str().as_bytes()] {
                 let shows = sealed.ciphertext.windows(secret.len()).any(|bytes| bytes == secret);
                 ensure!(shows != conceals, "{id} does not hide what {} should", chain.spec.backend);
@@ -168,14 +167,24 @@ impl Story {
         output::table(rows)
     }
 
-    fn describe(&self, Action::Transfer { to, amount, memo }: &Action) -> String {
-        format!("pays {:<5} {amount:>5}  {:?}", self.name(*to), memo.as_str())
+    fn describe(&self, action: &Action) -> String {
+        match action {
+            Action::Transfer { to, amount, memo } => {
+                format!("pays {:<5} {amount:>5}  {:?}", self.name(*to), memo.as_str())
+            }
+            Action::Swap { sell, amount, .. } => format!("sells {amount} {sell}"),
+        }
     }
 
     fn action(&self, person: usize) -> Action {
+        let (to, amount, memo) = self.payment(person);
+        Action::Transfer { to, amount, memo }
+    }
+
+    fn payment(&self, person: usize) -> (Address, Amount, Memo) {
         let (amount, memo) = PAYMENTS[person];
         let memo = memo.parse().expect("the memos are short");
-        Action::Transfer { to: self.address((person + 1) % PEOPLE.len()), amount, memo }
+        (self.address((person + 1) % PEOPLE.len()), amount, memo)
     }
 
     fn address(&self, person: usize) -> Address {

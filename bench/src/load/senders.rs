@@ -32,7 +32,7 @@ impl Senders {
 
     pub fn allocations(&self) -> Vec<Allocation> {
         let address = (0..self.0.len()).map(|sender| self.address(sender));
-        address.map(|address| Allocation { address, balance: OPENING_BALANCE }).collect()
+        address.map(|address| Allocation::new(address, OPENING_BALANCE)).collect()
     }
 
     pub fn transfers(self, spec: &ChainSpec) -> anyhow::Result<Transfers> {

@@ -134,5 +134,5 @@ impl<'a> Follower<'a> {
 
 fn bare(id: TxId, status: TxStatus, reason: Option<DropReason>) -> Transaction {
     let (envelope, height, position, outcome, action) = Default::default();
-    Transaction { id, status, envelope, height, position, outcome, action, reason }
+    Transaction { id, status, envelope, height, position, outcome, action, bought: None, reason }
 }

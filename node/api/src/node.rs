@@ -77,6 +77,9 @@ pub struct Account {
     pub address: Address,
     #[schema(value_type = String, example = "1.5")]
     pub balance: Amount,
+    /// The asset that the pool trades against tokens.
+    #[schema(value_type = String, example = "0")]
+    pub gold: Amount,
     /// How many of the account's envelopes have been executed.
     #[schema(value_type = u64)]
     pub nonce: Nonce,

@@ -89,14 +89,20 @@ pub struct Transaction {
     /// The place in the block, from 0, once committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<u32>,
-    /// Once run: `executed`, `fee_unpaid`, `undecryptable`, `malformed` or `insufficient_funds`.
+    /// Once run: `executed`, `fee_unpaid`, `undecryptable`, `malformed`, `insufficient_funds` or
+    /// `slippage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub outcome: Option<Outcome>,
-    /// Once run, if it held one: `{"transfer": {"to", "amount", "memo"}}`.
+    /// Once run, if it held one: `{"transfer": {"to", "amount", "memo"}}` or
+    /// `{"swap": {"sell", "amount", "min_out"}}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub action: Option<Action>,
+    /// What the pool paid, for a swap that was executed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub bought: Option<Amount>,
     /// Why it was dropped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<DropReason>,

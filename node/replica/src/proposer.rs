@@ -2,9 +2,10 @@
 
 use sotto_consensus::{self as consensus, Turn};
 use sotto_crypto::BatchTime;
+use sotto_ledger::Envelope;
 use sotto_types::{Blob, Round, Timestamp};
 
-use crate::Replica;
+use crate::{Ordering, ProposerView, Replica};
 
 /// With this many unexecuted blocks of envelopes behind it, a leader waits for execution, as long
 /// as its turn allows. Blocks come less often, and fuller, which costs less for each envelope.
@@ -16,11 +17,12 @@ pub(crate) struct Proposer {
     /// The round in which the mempool was found to hold nothing to propose.
     found_empty: Option<Round>,
     pub wake_at: Timestamp,
+    pub ordering: Option<Box<dyn Ordering>>,
 }
 
 impl Proposer {
     pub fn new() -> Self {
-        Self { found_empty: None, wake_at: Timestamp::NEVER }
+        Self { found_empty: None, wake_at: Timestamp::NEVER, ordering: None }
     }
 
     /// Something has happened that may make an envelope fit to propose.
@@ -44,14 +46,14 @@ impl Replica {
         let worth_looking = must || self.proposer.found_empty != Some(round);
         let payload = if worth_looking { self.choose_payload(&turn, must) } else { Vec::new() };
         if payload.is_empty() && !must {
-            self.proposer = Proposer { found_empty: Some(round), wake_at: turn.closes };
+            (self.proposer.found_empty, self.proposer.wake_at) = (Some(round), turn.closes);
             return false;
         }
         self.run_consensus(consensus::Event::Propose(payload));
         true
     }
 
-    fn choose_payload(&self, turn: &Turn, must: bool) -> Vec<Blob> {
+    fn choose_payload(&mut self, turn: &Turn, must: bool) -> Vec<Blob> {
         let ancestors = self.slots.branch(&turn.parent.reference());
         if ancestors.blocks() >= if must { STOP_AT_BLOCKS } else { SLOW_AT_BLOCKS } {
             return Vec::new();
@@ -63,6 +65,13 @@ impl Replica {
             (!ancestors.has_sender(sender)).then(|| self.ledger.account(sender).balance)
         };
         let chosen = self.mempool.select(self.chain.rules.draft(time, &nonces), budget);
+        let mut chosen: Vec<_> = chosen.iter().map(|checked| Envelope::clone(checked)).collect();
+        if let Some(ordering) = self.proposer.ordering.as_mut().filter(|_| !chosen.is_empty()) {
+            let (ledger, max_envelopes) = (&self.ledger, self.chain.max_block_envelopes());
+            let unexecuted = ancestors.oldest_first();
+            chosen =
+                ordering.arrange(ProposerView { chosen, unexecuted, ledger, time, max_envelopes });
+        }
         chosen.iter().map(|envelope| envelope.bytes().clone()).collect()
     }
 }

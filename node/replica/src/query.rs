@@ -34,6 +34,7 @@ pub struct Status {
 pub struct AccountView {
     /// After the executed blocks.
     pub balance: Amount,
+    pub gold: Amount,
     /// After the executed blocks.
     pub nonce: Nonce,
     /// The nonce for a new envelope: committed and pending ones are counted.
@@ -75,7 +76,12 @@ impl Replica {
         let committed = self.slots.branch(&self.backlog.top());
         let next_nonce =
             self.mempool.free_nonce(address, committed.next_nonce(&self.ledger, address));
-        AccountView { balance: account.balance, nonce: account.nonce, next_nonce }
+        AccountView {
+            balance: account.balance,
+            gold: account.gold,
+            nonce: account.nonce,
+            next_nonce,
+        }
     }
 
     pub fn transaction(&self, id: &TxId) -> Option<TransactionView> {

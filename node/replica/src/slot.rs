@@ -155,6 +155,10 @@ impl Branch<'_> {
         self.0.len()
     }
 
+    pub fn oldest_first(&self) -> Vec<&[Envelope]> {
+        self.0.iter().rev().map(|slot| &slot.envelopes[..]).collect()
+    }
+
     pub fn has_sender(&self, sender: &Address) -> bool {
         self.0.iter().any(|slot| slot.next_nonces.contains_key(sender))
     }

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, sync::Arc, thread, time::Duration};
 
 use anyhow::Context;
 use sotto_crypto::KernelChoice;
-use sotto_replica::{Chain, Identity, Lane, Recovered, Replica};
+use sotto_replica::{Chain, Identity, Lane, Ordering, Recovered, Replica};
 use sotto_storage::{Archive, DataFolder, Journal, Restored};
 use sotto_types::ValidatorId;
 use tokio::{
@@ -53,6 +53,11 @@ struct Parts {
 
 impl Node {
     pub fn start(home: Home) -> anyhow::Result<Self> {
+        Self::start_with(home, None)
+    }
+
+    /// For experiments: `ordering` arranges the blocks that this validator proposes.
+    pub fn start_with(home: Home, ordering: Option<Box<dyn Ordering>>) -> anyhow::Result<Self> {
         let (inbox, waiting) = Inbox::new();
         let supervisor = Supervisor::default();
         let folder = DataFolder::lock(&home.path.join(DATA_FOLDER))?;
@@ -122,7 +127,8 @@ impl Node {
         );
         let tip = last.map_or_else(|| chain.genesis.clone(), |last| last.entry.committed.block);
         let (recovered, started) = (Recovered { ledger, tip, journal: records }, clock.now());
-        let (replica, commands) = Replica::start(chain.clone(), identity, recovered, started);
+        let (mut replica, commands) = Replica::start(chain.clone(), identity, recovered, started);
+        ordering.into_iter().for_each(|ordering| replica.set_ordering(ordering));
         let (driver, failures) =
             (Driver::new(replica, workers, clock.clone(), metrics.clone()), supervisor.clone());
         supervisor.thread("replica", move || {

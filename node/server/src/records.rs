@@ -55,6 +55,7 @@ impl KnownBlock {
                 Content::Action(action) => Some(action.clone()),
                 Content::Undecryptable | Content::Malformed => None,
             }),
+            bought: receipt.and_then(|receipt| receipt.bought),
             reason: None,
         }
     }
@@ -113,6 +114,7 @@ fn unplaced(id: TxId, status: TxStatus) -> api::Transaction {
         position: None,
         outcome: None,
         action: None,
+        bought: None,
         reason: None,
     }
 }

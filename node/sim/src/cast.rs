@@ -60,10 +60,7 @@ impl Cast {
             .map(|(signer, (_, weight))| Validator { key: signer.public_key(), weight })
             .collect();
         let opening_balances: Vec<_> = (wallets.iter())
-            .map(|key| Allocation {
-                address: Address(key.public_key()),
-                balance: Self::OPENING_BALANCE,
-            })
+            .map(|key| Allocation::new(Address(key.public_key()), Self::OPENING_BALANCE))
             .collect();
 
         let (chain, sealer, secrets) = match cryptography {

@@ -15,7 +15,7 @@ use std::{
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use sotto_ledger::{Account, AccountIndex, Allocation, Amount, Ledger};
-use sotto_types::{Height, Nonce, StateRoot, codec};
+use sotto_types::{Height, StateRoot, codec};
 
 use crate::activity::Heads;
 
@@ -80,9 +80,7 @@ impl Accounts {
 
     /// Compare the ledger's root with the archive's before using it.
     pub fn load(&self, opening: &[Allocation], burned: Amount) -> anyhow::Result<(Ledger, Heads)> {
-        let opened =
-            |&Allocation { address, balance }| Account { address, balance, nonce: Nonce(0) };
-        let mut accounts: Vec<_> = opening.iter().map(opened).collect();
+        let mut accounts: Vec<_> = opening.iter().copied().map(Account::from).collect();
         let mut heads = Heads::default();
         for entry in self.db.range([0u8; 8]..) {
             let (key, value) = entry?;
@@ -150,7 +148,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (mut accounts, _) = Accounts::open(folder.path()).unwrap();
         let account = |balance| Stored {
-            account: Account { address: Address::default(), balance, nonce: Nonce(0) },
+            account: Allocation::new(Address::default(), balance).into(),
             head: 0,
         };
         let changes = |balances: &[u64]| -> BTreeMap<_, _> {

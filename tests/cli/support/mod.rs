@@ -65,7 +65,7 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
 
 /// A chain whose validators are ready, and on which `owner` has 1,000 tokens.
 pub async fn chain(topology: Topology, owner: Address) -> ScratchChain {
-    let accounts = vec![Allocation { address: owner, balance: Amount::tokens(1000) }];
+    let accounts = vec![Allocation::new(owner, Amount::tokens(1000))];
     let mut chain = ScratchChain::create(Path::new(PROGRAM), &topology, accounts).await.unwrap();
     chain.start().await.unwrap();
     chain

@@ -26,10 +26,11 @@ pub(super) async fn account(
     Parameter(address): Parameter<Address>,
 ) -> Reply<Account> {
     let account = api.replica.ask(move |state| {
-        let AccountView { balance, nonce, next_nonce } = state.replica.account(&address);
+        let AccountView { balance, gold, nonce, next_nonce } = state.replica.account(&address);
         Account {
             address,
             balance,
+            gold,
             nonce,
             next_nonce,
             height: state.replica.status().executed_height,

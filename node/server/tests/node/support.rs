@@ -81,8 +81,8 @@ impl Net {
             Parameters { max_block_envelopes: 16, idle_interval_ms: 200, ..Parameters::default() };
         let members =
             (0..validators).map(|id| Validator { key: key(id).public_key(), weight: Weight(1) });
-        let funded = [ALICE, FAUCET]
-            .map(|seed| Allocation { address: address(seed), balance: Amount::tokens(50_001) });
+        let funded =
+            [ALICE, FAUCET].map(|seed| Allocation::new(address(seed), Amount::tokens(50_001)));
         let (backend, time) = (backend.parse().unwrap(), Timestamp::now());
         let (genesis, dealt) = Genesis::deal(
             time,

@@ -28,8 +28,7 @@ fn address(number: u64) -> Address {
 
 impl ChainMaker {
     pub fn new(senders: u64) -> Self {
-        let funded =
-            |number| Allocation { address: address(number), balance: Amount::tokens(1000) };
+        let funded = |number| Allocation::new(address(number), Amount::tokens(1000));
         let (genesis, dealt) = Genesis::deal(
             Timestamp(1),
             "plaintext".parse().unwrap(),
