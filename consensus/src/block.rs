@@ -43,6 +43,10 @@ impl Header {
     pub fn is_consecutive(&self) -> bool {
         self.parent.round.next() == self.round
     }
+
+    pub(crate) fn size_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.penalties[..])
+    }
 }
 
 impl Block {
@@ -124,7 +128,7 @@ impl Block {
 
     /// About the length of the block's encoding, for budgets.
     pub fn size_bytes(&self) -> usize {
-        size_of::<Header>() + self.payload.iter().map(|item| 8 + item.len()).sum::<usize>()
+        self.header.size_bytes() + self.payload.iter().map(|item| 8 + item.len()).sum::<usize>()
     }
 }
 

@@ -59,6 +59,10 @@ pub struct FinalBlock {
 }
 
 impl FinalBlock {
+    pub fn size_bytes(&self) -> usize {
+        self.block.size_bytes() + self.proof.size_bytes()
+    }
+
     pub fn commit(&self) -> Commit {
         Commit { block: self.block.reference(), proof: self.proof.clone() }
     }
@@ -75,6 +79,12 @@ impl QuorumCertificate {
 }
 
 impl CommitProof {
+    /// At least the length of the proof's encoding, for budgets.
+    pub fn size_bytes(&self) -> usize {
+        let headers: usize = self.descendants.iter().map(Header::size_bytes).sum();
+        size_of::<Self>() + headers + size_of_val(&*self.signatures)
+    }
+
     /// The proof for the parent of the block that this proves, whose header is `header`.
     pub(crate) fn for_parent(&self, header: &Header) -> Self {
         let descendants = std::iter::once(header).chain(&self.descendants).cloned().collect();

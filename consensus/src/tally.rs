@@ -29,6 +29,10 @@ pub(crate) struct VoteTally {
 }
 
 impl VoteTally {
+    pub fn has(&self, validator: ValidatorId) -> bool {
+        self.votes.contains_key(&validator)
+    }
+
     pub fn add(&mut self, vote: Vote, weights: &Weights) -> Counted<Signatures> {
         match self.votes.entry(vote.signer) {
             Entry::Vacant(place) => place.insert(vote),

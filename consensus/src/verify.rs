@@ -12,6 +12,9 @@ use crate::{
 
 /// A certificate mostly repeats votes that were checked a moment ago.
 const REMEMBERED_PER_SIGNER: usize = 8;
+/// Proofs are stored and served again, so they may not be padded with a long chain of headers.
+/// This leaves room for thousands of certified blocks in a row with no commit among them.
+const MAX_PROOF_BYTES: usize = 1 << 20;
 
 /// A value that has passed a [`Checker`].
 #[derive(Debug, Clone)]
@@ -31,6 +34,8 @@ pub enum Invalid {
     HighQc,
     #[error("the commit proof does not lead from its block to the signed one")]
     BrokenProof,
+    #[error("the commit proof is longer than {MAX_PROOF_BYTES} bytes")]
+    LongProof,
 }
 
 pub struct Checker {
@@ -77,12 +82,20 @@ impl Checker {
         self.proof(committed.block.reference(), &committed.proof).map(|()| Verified(committed))
     }
 
+    pub fn certificate(
+        &mut self,
+        qc: QuorumCertificate,
+    ) -> Result<Verified<QuorumCertificate>, Invalid> {
+        self.qc(&qc).map(|()| Verified(qc))
+    }
+
     pub fn commit(&mut self, commit: Commit) -> Result<Verified<Commit>, Invalid> {
         self.proof(commit.block, &commit.proof).map(|()| Verified(commit))
     }
 
     fn proof(&mut self, block: BlockRef, proof: &CommitProof) -> Result<(), Invalid> {
         let CommitProof { descendants, rule, signatures } = proof;
+        require(proof.size_bytes() <= MAX_PROOF_BYTES, Invalid::LongProof)?;
         let mut signed = block;
         for header in descendants {
             require(header.parent == signed, Invalid::BrokenProof)?;

@@ -37,6 +37,8 @@ pub enum Event {
     Fetched(Arc<Block>),
     /// The block after the latest committed one, from range sync.
     Synced(Verified<FinalBlock>),
+    /// From a peer's [`Command::Remind`].
+    Qc(Verified<QuorumCertificate>),
     /// A peer's proof that a block is committed.
     Decided(Verified<Commit>),
     /// The payload of a [`Command::Connected`] block is valid.
@@ -53,6 +55,8 @@ pub enum Command {
     Persist(Record),
     /// Send this to every other validator.
     Broadcast(Message),
+    /// Send this QC to one validator, who may have missed it.
+    Remind(ValidatorId, QuorumCertificate),
     /// This block and all its ancestors are now known: check its payload.
     Connected(Arc<Block>),
     Certified(BlockRef),
@@ -88,6 +92,7 @@ struct CurrentRound {
     round: Round,
     entered: Timestamp,
     timeout_at: Timestamp,
+    remind_at: Timestamp,
     /// When the clock reaches the time of a block that is otherwise ready for a vote.
     vote_at: Timestamp,
     valid: BTreeSet<BlockRef>,
@@ -102,6 +107,7 @@ impl Consensus {
             Event::Message(message) => self.on_message(message.into_inner()),
             Event::Fetched(block) => self.on_fetched(block),
             Event::Synced(block) => self.on_synced(block.into_inner()),
+            Event::Qc(qc) => self.on_qc(&qc),
             Event::Decided(commit) => self.decide(commit.into_inner()),
             Event::Valid(block) => self.on_valid(block),
             Event::Propose(payload) => self.on_propose(payload),
@@ -115,7 +121,7 @@ impl Consensus {
 
     /// When to send [`Event::Tick`].
     pub fn deadline(&self) -> Timestamp {
-        self.current.timeout_at.min(self.current.vote_at)
+        self.current.timeout_at.min(self.current.vote_at).min(self.current.remind_at)
     }
 
     pub fn round(&self) -> Round {

@@ -12,6 +12,8 @@ use crate::{
 
 /// A round's time doubles with every second round that fails in a row, this many times at most.
 const MAX_DOUBLINGS: u64 = 4;
+/// A reminder goes out after one part in this many of the round's time.
+const REMIND_FRACTION: u32 = 6;
 
 impl CurrentRound {
     pub(super) fn new(round: Round, entered: Timestamp, timeout_at: Timestamp) -> Self {
@@ -19,6 +21,7 @@ impl CurrentRound {
             round,
             entered,
             timeout_at,
+            remind_at: Timestamp::NEVER,
             vote_at: Timestamp::NEVER,
             valid: BTreeSet::new(),
             timeouts: TimeoutTally::default(),
@@ -68,6 +71,9 @@ impl Consensus {
             let failed = round.steps_from(self.high_qc.round().next());
             let allowed = self.timing.round_timeout * (1 << (failed / 2).min(MAX_DOUBLINGS));
             self.current = CurrentRound::new(round, self.now, self.now + allowed);
+            if failed == 0 && self.safety.is_some() && round > Round(1) {
+                self.current.remind_at = self.now + self.timing.round_timeout / REMIND_FRACTION;
+            }
             self.forget_old_votes();
         }
     }
@@ -78,6 +84,10 @@ impl Consensus {
     }
 
     pub(super) fn on_tick(&mut self) {
+        if self.now >= self.current.remind_at {
+            self.current.remind_at = Timestamp::NEVER;
+            self.remind();
+        }
         if self.now >= self.current.timeout_at {
             self.time_out();
         }

@@ -1,7 +1,9 @@
 //! Counting votes and commit votes.
 
 use super::{Command, Consensus};
-use crate::{Commit, CommitProof, CommitRule, Phase, QuorumCertificate, Vote, tally::Counted};
+use crate::{
+    Commit, CommitProof, CommitRule, Phase, QuorumCertificate, Vote, safety::Safety, tally::Counted,
+};
 
 /// A vote carries no proof that its round has begun, so only those this near the current round
 /// are kept. A node that is further behind is brought along by the next proposal or timeout.
@@ -24,6 +26,18 @@ impl Consensus {
                 let rule = CommitRule::CommitVotes;
                 let proof = CommitProof { descendants: Vec::new(), rule, signatures };
                 self.decide(Commit { block, proof });
+            }
+        }
+    }
+
+    /// Sends the QC that began this round to those who have not commit-voted for it. Otherwise a
+    /// leader could hide its block from the next one, who would then miss its turn and be benched.
+    pub(super) fn remind(&mut self) {
+        let tally = self.votes.get(&(self.high_qc.round(), Phase::Commit));
+        let own = self.safety.as_ref().map(Safety::id);
+        for (validator, _) in self.committee.weights().iter() {
+            if Some(validator) != own && !tally.is_some_and(|tally| tally.has(validator)) {
+                self.commands.push(Command::Remind(validator, self.high_qc.clone()));
             }
         }
     }

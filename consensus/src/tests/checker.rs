@@ -122,6 +122,21 @@ fn a_commit_proof_needs_commit_votes_or_a_certified_child_in_the_next_round() {
 }
 
 #[test]
+fn a_commit_proof_padded_with_real_headers_is_refused() {
+    let chain: Vec<_> =
+        std::iter::successors(Some(genesis()), |tip| Some(child(tip, tip.round().0 + 1)))
+            .take(9000)
+            .collect();
+    let descendants = chain[2..].iter().map(|block| block.header().clone()).collect();
+    let signatures = signatures(OTHERS, Claim::CommitVote(chain[8999].reference()));
+    let proof = CommitProof { descendants, rule: CommitRule::CommitVotes, signatures };
+    assert_eq!(
+        checker().commit(Commit { block: chain[1].reference(), proof }).err(),
+        Some(Invalid::LongProof)
+    );
+}
+
+#[test]
 fn a_block_decodes_only_with_the_payload_in_its_header() {
     let block = genesis().child(&committee(), Round(1), Timestamp(1), vec![Blob::from(vec![7])]);
     let mut bytes = codec::encode(&block);

@@ -93,7 +93,7 @@ impl Replica {
             let entry = |envelope: &Envelope| (envelope.id(), (block.height(), envelope.clone()));
             self.backlog.transactions.extend(slot.envelopes.iter().map(entry));
         }
-        self.backlog.bytes += block.size_bytes();
+        self.backlog.bytes += committed.size_bytes();
         self.backlog.blocks.push_back((committed, self.outbox.covering_write()));
     }
 
@@ -157,7 +157,7 @@ impl Replica {
         let is_archived = |(committed, _): &mut (FinalBlock, _)| committed.block.height() <= height;
         while let Some((committed, _)) = backlog.blocks.pop_front_if(is_archived) {
             backlog.archived = committed.block.height();
-            backlog.bytes -= committed.block.size_bytes();
+            backlog.bytes -= committed.size_bytes();
             for bytes in committed.block.payload() {
                 backlog.transactions.remove(&Envelope::id_of(bytes));
             }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use sotto_consensus::{
-    self as consensus, Block, BlockRef, Checker, Commit, FinalBlock, Phase, Verified, Vote,
+    self as consensus, Block, BlockRef, Checker, Commit, FinalBlock, Phase, QuorumCertificate,
+    Verified, Vote,
 };
 use sotto_crypto::Opening;
 use sotto_ledger::MAX_ENVELOPE_BYTES;
@@ -29,6 +30,7 @@ pub(crate) enum Body {
     Consensus { message: Verified<consensus::Message>, share: Option<SignedShare> },
     Share { share: SignedShare, path: Path },
     ShareRequest(Verified<Commit>),
+    Qc(Verified<QuorumCertificate>),
     BlockRequest(BlockRef),
     Block(Arc<Block>),
     Envelopes(Vec<Blob>),
@@ -64,6 +66,7 @@ impl Gate {
             Message::Consensus { message, share } => self.consensus(from, message, share)?,
             Message::Share { share, path } => Body::Share { share: self.share(from, share)?, path },
             Message::ShareRequest(commit) => Body::ShareRequest(self.checker.commit(commit)?),
+            Message::Qc(qc) => Body::Qc(self.checker.certificate(qc)?),
             Message::BlockRequest(block) => Body::BlockRequest(block),
             Message::Block(block) => self.block(&block).map(|()| Body::Block(block))?,
             Message::Envelopes(envelopes) => {

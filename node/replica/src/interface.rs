@@ -104,6 +104,8 @@ pub enum Report {
 pub enum Halt {
     #[error("a write to disk failed, so the node has stopped signing")]
     WriteFailed,
+    #[error("every share of block {0} is right, but their key is not: the dealer's keys are bad")]
+    KeyMismatch(Height),
     #[error("block {height} is committed but invalid ({reason}): a third of the weight is corrupt")]
     InvalidCommit { height: Height, reason: String },
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sotto_consensus::{self as consensus, Block, BlockRef, Commit, FinalBlock};
+use sotto_consensus::{self as consensus, Block, BlockRef, Commit, FinalBlock, QuorumCertificate};
 use sotto_crypto::{Opening, Share};
 use sotto_ledger::{MAX_ENVELOPE_BYTES, Parameters};
 use sotto_types::{Blob, ChainId, Height, Signature, Statement, ValidatorId};
@@ -29,6 +29,8 @@ pub enum Message {
     },
     /// Asks for the receiver's share of a block, with the proof that it may be given.
     ShareRequest(Commit),
+    /// For a validator who seems to have missed it.
+    Qc(QuorumCertificate),
     BlockRequest(BlockRef),
     Block(Arc<Block>),
     Envelopes(Vec<Blob>),
@@ -78,7 +80,7 @@ impl Message {
     pub fn lane(&self) -> Lane {
         match self {
             Self::Consensus { .. } | Self::Share { .. } | Self::ShareRequest(_) => Lane::Consensus,
-            Self::BlockRequest(_) | Self::Block(_) => Lane::Consensus,
+            Self::Qc(_) | Self::BlockRequest(_) | Self::Block(_) => Lane::Consensus,
             Self::Envelopes(_) => Lane::Transactions,
             Self::Status(_) | Self::RangeRequest(_) | Self::Range(_) => Lane::Sync,
         }
@@ -88,8 +90,7 @@ impl Message {
     pub fn range(entries: impl IntoIterator<Item = ChainEntry>) -> Self {
         let (mut range, mut bytes) = (Vec::new(), 0);
         for entry in entries.into_iter().take(MAX_RANGE_BLOCKS) {
-            bytes += sotto_types::codec::encode(&entry.committed.proof).len();
-            bytes += entry.committed.block.size_bytes() + entry.opening.0.len();
+            bytes += entry.committed.size_bytes() + entry.opening.0.len();
             range.push(entry);
             if bytes >= RANGE_BYTES {
                 break;

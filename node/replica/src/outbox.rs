@@ -9,8 +9,11 @@ use crate::{Command, Message, Peer, Recipients, Record, Report, Sequence};
 /// The journal is rewritten when it has grown by this much, and by twice its size after the last
 /// rewrite. That bounds both restart time and the share of writes that are rewrites.
 const COMPACT_AFTER_BYTES: usize = 4 << 20;
-/// A stand-in for the size of a record that holds no block.
+/// A stand-in for the size of a record that holds no block or proof.
 const SMALL_RECORD_BYTES: usize = 512;
+const MAX_WRITES_IN_FLIGHT: u64 = 256;
+/// Beyond this, messages are lost, as any message may be.
+const MAX_HELD: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Outbox {
@@ -50,7 +53,7 @@ impl Outbox {
         let needed = self.covering_write();
         if needed <= self.durable {
             self.push(command);
-        } else {
+        } else if self.held.len() < MAX_HELD {
             self.held.push_back((needed, command));
         }
     }
@@ -68,9 +71,9 @@ impl Outbox {
         }
     }
 
-    /// The writes that the driver has been given and has not finished.
-    pub fn writes_in_flight(&self) -> u64 {
-        self.written.0 - self.durable.0
+    /// Whether the disk is so far behind that the replica should take on nothing more to write.
+    pub fn is_stalled(&self) -> bool {
+        self.written.0 - self.durable.0 >= MAX_WRITES_IN_FLIGHT
     }
 
     pub fn wants_snapshot(&self) -> bool {
@@ -104,6 +107,9 @@ impl Outbox {
 fn size_bytes(record: &Record) -> usize {
     match record {
         Record::Consensus(consensus::Record::Block(block)) => block.size_bytes(),
+        Record::Consensus(consensus::Record::Commit(commit)) => {
+            commit.proof.size_bytes().max(SMALL_RECORD_BYTES)
+        }
         _ => SMALL_RECORD_BYTES,
     }
 }

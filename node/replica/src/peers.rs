@@ -1,6 +1,6 @@
 //! The nodes that this one is connected to.
 
-use std::{collections::BTreeMap, fmt, ops::Bound};
+use std::{collections::BTreeMap, fmt, ops::Bound, time::Duration};
 
 use sotto_types::{Height, Timestamp, ValidatorId};
 
@@ -17,9 +17,14 @@ pub enum Peer {
 pub(crate) struct PeerState {
     /// The archived height that the peer claims.
     pub height: Height,
-    pub last_asked: Timestamp,
-    /// After a failed range, the peer is asked again before this time only if no other can be.
-    pub shunned_until: Timestamp,
+    /// The first height of the range that the peer has been asked for, and when it was.
+    pub asked: Option<(Height, Timestamp)>,
+    pub ask_after: Timestamp,
+    /// What a block from this peer has lately cost in waiting. It fades, so that every peer gets
+    /// another chance.
+    pub slowness: Duration,
+    /// Of single blocks, since the last heartbeat.
+    pub served_bytes: usize,
 }
 
 #[derive(Default)]

@@ -12,7 +12,7 @@ use sotto_ledger::Envelope;
 use sotto_types::{Blob, Timestamp};
 
 use crate::{
-    Chain, Command, Job, Path, Replica, Report,
+    Chain, Command, Halt, Job, Path, Replica, Report,
     job::{Step, StepResult, Verdicts, Work},
     slot::{Slot, Task},
 };
@@ -38,8 +38,8 @@ impl Replica {
         }
     }
 
-    pub(crate) fn on_step(&mut self, block: BlockRef, result: StepResult) {
-        let Some(slot) = self.slots.change(&block) else { return };
+    pub(crate) fn on_step(&mut self, block: BlockRef, result: StepResult) -> Result<(), Halt> {
+        let Some(slot) = self.slots.change(&block) else { return Ok(()) };
         match result {
             StepResult::Checked(verdicts) => self.on_checked(block, verdicts),
             StepResult::Share(share) => slot.own_share = Task::Done(share),
@@ -51,11 +51,13 @@ impl Replica {
                 slot.opened = Task::Done(opened);
                 slot.timeline.opened = Some(self.now);
             }
-            StepResult::Opened(Err(error)) => {
+            StepResult::Opened(Err(CombineError::Blame(offenders))) => {
                 slot.opened = Task::Waiting;
-                if let CombineError::Blame(offenders) = error {
-                    self.on_bad_shares(block, &offenders);
-                }
+                self.on_bad_shares(block, &offenders);
+            }
+            // They were a quorum, so trying again would fail again.
+            StepResult::Opened(Err(CombineError::BelowQuorum)) => {
+                return Err(Halt::KeyMismatch(slot.block.height()));
             }
             StepResult::Replayed(Err(_)) => {
                 slot.opened = Task::Waiting;
@@ -64,6 +66,7 @@ impl Replica {
                 }
             }
         }
+        Ok(())
     }
 
     /// Takes every step that the block is now ready for.

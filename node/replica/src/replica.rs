@@ -25,8 +25,6 @@ use crate::{
 
 /// How often a node tells its peers its height, and sends pending envelopes again.
 const HEARTBEAT: Duration = Duration::from_secs(1);
-/// A disk this far behind is not keeping up, and what waits for it must not grow further.
-const MAX_WRITES_IN_FLIGHT: u64 = 256;
 
 /// What a driver found on disk.
 pub struct Recovered {
@@ -136,18 +134,19 @@ impl Replica {
 
     /// A node that cannot keep up takes no new blocks, as if it were down, and syncs later.
     pub(crate) fn is_overloaded(&self) -> bool {
-        self.backlog.is_full() || self.outbox.writes_in_flight() >= MAX_WRITES_IN_FLIGHT
+        self.backlog.is_full() || self.outbox.is_stalled()
     }
 
     fn dispatch(&mut self, event: Event) -> Result<(), Halt> {
         match event {
+            Event::Message(_) if self.outbox.is_stalled() => {}
             Event::Message(inbound) => self.on_message(inbound),
             Event::PeerUp(peer) => self.on_peer_up(peer),
             Event::PeerDown(peer) => self.on_peer_down(peer),
             Event::Submit { ticket, envelopes } => self.on_submit(ticket, envelopes),
             Event::Computed(JobResult(finished)) => match finished {
                 Finished::Admit { number, verdicts } => self.on_verdicts(number, verdicts),
-                Finished::Block { block, result } => self.on_step(block, result),
+                Finished::Block { block, result } => self.on_step(block, result)?,
                 Finished::Cancelled => {}
             },
             Event::Journaled(sequence) => self.on_journaled(sequence),
@@ -170,6 +169,7 @@ impl Replica {
             }
             Body::Share { share, path } => self.on_share(share, path),
             Body::ShareRequest(commit) => self.on_share_request(from, commit),
+            Body::Qc(qc) => self.on_reminder(from, qc),
             Body::BlockRequest(block) => self.on_block_request(from, block),
             Body::Block(block) => self.on_block(from, block),
             Body::Envelopes(envelopes) => self.on_gossip(from, envelopes),
@@ -193,7 +193,8 @@ impl Replica {
         self.run_consensus(consensus::Event::Tick);
         if self.now >= self.heartbeat_at {
             self.heartbeat_at = self.now + HEARTBEAT;
-            for &peer in self.peers.connected.keys() {
+            for (&peer, state) in &mut self.peers.connected {
+                (state.served_bytes, state.slowness) = (0, state.slowness * 3 / 4);
                 self.outbox.send(peer, Message::Status(self.backlog.archived));
             }
             self.resend_pending();
@@ -237,6 +238,11 @@ impl Replica {
         match command {
             consensus::Command::Persist(record) => self.outbox.persist(Record::Consensus(record)),
             consensus::Command::Broadcast(message) => self.broadcast(message),
+            consensus::Command::Remind(validator, qc) => {
+                // The QC may hold this validator's own vote.
+                let (to, message) = (Recipients::One(Peer::Validator(validator)), Message::Qc(qc));
+                self.outbox.push_when_durable(Command::Send { to, message });
+            }
             consensus::Command::Connected(block) => self.on_connected(block),
             consensus::Command::Certified(block) => {
                 if let Some(slot) = self.slots.get_mut(&block) {

@@ -9,21 +9,19 @@ use sotto_consensus::{self as consensus, FinalBlock, Verified};
 use sotto_crypto::Opening;
 use sotto_types::{Height, Timestamp};
 
-use crate::{Command, Message, Peer, Replica, Report};
+use crate::{Command, Message, Peer, Replica, Report, peers::PeerState};
 
 /// A validator who is only just behind a peer will get there by itself, unless this time passes.
 const PATIENCE: Duration = Duration::from_millis(300);
 const JUST_BEHIND_BLOCKS: u64 = 8;
+/// With no answer after this, another peer is asked as well.
+const ASK_ANOTHER_AFTER: Duration = Duration::from_millis(500);
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
-const SHUN_FOR: Duration = Duration::from_secs(10);
 
 pub(crate) struct Sync {
-    /// The peer who has been asked, and the first height asked for.
-    request: Option<(Peer, Height)>,
     /// The height that a peer has and this node needs, and since when that has been so.
     stuck: Option<(Height, Timestamp)>,
-    not_before: Timestamp,
     /// The greatest height that any peer claims.
     pub best_claim: Height,
     pub wake_at: Timestamp,
@@ -31,13 +29,14 @@ pub(crate) struct Sync {
 
 impl Sync {
     pub fn new() -> Self {
-        Self {
-            request: None,
-            stuck: None,
-            not_before: Timestamp(0),
-            best_claim: Height(0),
-            wake_at: Timestamp::NEVER,
-        }
+        Self { stuck: None, best_claim: Height(0), wake_at: Timestamp::NEVER }
+    }
+}
+
+impl PeerState {
+    /// Such a peer is asked last, and no one waits for its answer.
+    fn is_unreliable(&self) -> bool {
+        self.slowness >= ASK_ANOTHER_AFTER
     }
 }
 
@@ -62,7 +61,6 @@ impl Replica {
 
     pub(crate) fn on_peer_down(&mut self, peer: Peer) {
         self.peers.connected.remove(&peer);
-        self.sync.request.take_if(|(asked, _)| *asked == peer);
         self.review_claims();
     }
 
@@ -75,9 +73,10 @@ impl Replica {
     }
 
     pub(crate) fn on_range(&mut self, from: Peer, entries: Vec<(Verified<FinalBlock>, Opening)>) {
-        let Some((_, first)) = self.sync.request.take_if(|(asked, _)| *asked == from) else {
-            return;
-        };
+        let Some(state) = self.peers.connected.get_mut(&from) else { return };
+        let Some((first, asked_at)) = state.asked.take() else { return };
+        state.slowness =
+            (state.slowness + self.now.since(asked_at) / entries.len().max(1) as u32) / 2;
         if entries.first().is_none_or(|(committed, _)| committed.block.height() != first) {
             return self.on_sync_failed(from);
         }
@@ -97,45 +96,46 @@ impl Replica {
 
     pub(crate) fn on_sync_failed(&mut self, peer: Peer) {
         if let Some(state) = self.peers.connected.get_mut(&peer) {
-            state.shunned_until = self.now + SHUN_FOR;
+            (state.slowness, state.ask_after) = (RESPONSE_TIMEOUT, self.now + PAUSE_AFTER_FAILURE);
         }
-        self.sync.not_before = self.now + PAUSE_AFTER_FAILURE;
         self.outbox.report(Report::SyncFailed(peer));
     }
 
-    /// Asks for the next range if one is needed, and none is on its way.
+    /// Asks for the next range if one is needed, and no reliable peer is about to bring it.
     pub(crate) fn drive_sync(&mut self) {
-        if let Some((peer, _)) = self.sync.request {
-            if self.now < self.sync.wake_at {
-                return;
-            }
-            self.sync.request = None;
-            self.on_sync_failed(peer);
-        }
         self.sync.wake_at = Timestamp::NEVER;
         let Some(needed) = self.first_needed() else {
             self.sync.stuck = None;
             return;
         };
+        let now = self.now;
+        let late = self.peers.connected.iter_mut().filter_map(|(&peer, state)| {
+            state.asked.take_if(|(_, at)| *at + RESPONSE_TIMEOUT <= now).map(|_| peer)
+        });
+        late.collect::<Vec<_>>().into_iter().for_each(|peer| self.on_sync_failed(peer));
+
         let stuck = self.sync.stuck.filter(|(height, _)| *height == needed);
-        let (_, since) = *self.sync.stuck.insert(stuck.unwrap_or((needed, self.now)));
+        let (_, since) = *self.sync.stuck.insert(stuck.unwrap_or((needed, now)));
         let patient =
             self.identity.is_some() && self.sync.best_claim < needed.plus(JUST_BEHIND_BLOCKS);
-        let due = self.sync.not_before.max(if patient { since + PATIENCE } else { since });
-        if self.now < due {
-            self.sync.wake_at = due;
-            return;
-        }
-        let now = self.now;
-        let able = self.peers.connected.iter_mut().filter(|(_, state)| state.height >= needed);
-        // Taking turns keeps a peer who answers slowly on purpose from setting the pace.
-        let best = able.min_by_key(|(peer, state)| {
-            (state.shunned_until > now, !peer.is_validator(), state.last_asked)
-        });
-        if let Some((&peer, state)) = best {
-            state.last_asked = now;
-            self.sync.request = Some((peer, needed));
-            self.sync.wake_at = now + RESPONSE_TIMEOUT;
+        let awaited = self.peers.connected.values().filter(|state| !state.is_unreliable());
+        let due = (awaited.filter_map(|state| state.asked).filter(|(first, _)| *first == needed))
+            .map(|(_, at)| at + ASK_ANOTHER_AFTER)
+            .fold(if patient { since + PATIENCE } else { since }, Timestamp::max);
+
+        let able = self
+            .peers
+            .connected
+            .iter_mut()
+            .filter(|(_, s)| s.height >= needed && s.asked.is_none());
+        let best =
+            able.min_by_key(|(peer, s)| (s.is_unreliable(), !peer.is_validator(), s.slowness));
+        // With no one to ask, the next heartbeat comes soon enough to notice a late answer.
+        let Some((&peer, state)) = best else { return };
+        self.sync.wake_at = due.max(state.ask_after);
+        if now >= self.sync.wake_at {
+            state.asked = Some((needed, now));
+            self.sync.wake_at = now + ASK_ANOTHER_AFTER;
             self.outbox.send(peer, Message::RangeRequest(needed));
         }
     }

@@ -48,6 +48,7 @@ pub(crate) fn brief(message: &Message) -> Box<dyn Debug> {
         Message::Consensus { message, .. } => Box::new((message.claim().claim, "with share")),
         Message::Share { share, path } => Box::new(("share", share.block, *path)),
         Message::ShareRequest(commit) => Box::new(("share request", commit.block)),
+        Message::Qc(qc) => Box::new(("qc", qc.block)),
         Message::Block(block) => Box::new(("block", block.reference())),
         Message::Envelopes(envelopes) => Box::new(("envelopes", envelopes.len())),
         Message::Range(entries) => Box::new(("range", entries.len())),

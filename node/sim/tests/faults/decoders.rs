@@ -54,7 +54,7 @@ fn damaged_messages_from_a_validator_break_nothing() {
     };
     let samples: BTreeMap<_, _> =
         script.sent.borrow().iter().map(|(_, _, m)| (kind(m), m.clone())).collect();
-    assert_eq!(samples.len(), 12, "{:?}", samples.keys());
+    assert_eq!(samples.len(), 13, "{:?}", samples.keys());
     for mutant in samples.values().flat_map(|sample| mutants(sample, 400, &mut rng)) {
         script.inject(3, 0, mutant).unwrap();
     }

@@ -8,7 +8,7 @@ use sotto_crypto::Flaw;
 use sotto_ledger::{Amount, Outcome, Terms};
 use sotto_mempool::{DropReason, Refusal};
 use sotto_replica::{Job, JobKind, Message, TransactionView};
-use sotto_sim::{Cast, Conditions, Crash, NodeIndex};
+use sotto_sim::{Cast, Conditions, Crash, Cryptography, NodeIndex};
 use sotto_types::{BlockId, Height, Nonce, Round, Timestamp};
 
 use crate::script::{Script, WALLETS, claim, honest, real, with_corrupt};
@@ -89,6 +89,15 @@ fn a_dead_validator_soon_stops_costing_timeouts() {
     script.wait(|world| world.monitor.round() >= Round(400));
     // It has had a hundred turns; three validators time out on each one that it is given.
     assert!(script.monitor.tally().timeouts <= 3 * 3);
+}
+
+#[test]
+fn a_leader_who_hides_its_block_from_the_next_one_causes_no_timeout() {
+    let mut script = Script::new(with_corrupt(0, &[]), &Cryptography::StandIn);
+    script.rule(|from, to, _| (from, to) != (0, 1));
+    script.start_all().unwrap();
+    script.wait(|world| world.monitor.round() >= Round(40));
+    assert_eq!(script.monitor.tally().timeouts, 0);
 }
 
 /// A quick network, and processors that take 200 ms to open a block.

@@ -66,3 +66,34 @@ fn nothing_is_executed_on_the_word_of_a_peer_who_serves_wrong_keys() {
     script.heal();
     script.assert_live(4);
 }
+
+#[test]
+fn a_peer_who_claims_much_and_never_answers_does_not_hold_a_follower_back() {
+    let mut roles = with_corrupt(0, &[]);
+    roles.push(Role::Follower);
+    let mut script = Script::started(roles);
+    script.rule(|from, to, message| {
+        (from, to) != (0, 4) || *message == Message::Status(Height(u64::MAX))
+    });
+    script.inject(0, 4, Message::Status(Height(u64::MAX))).unwrap();
+    script.run_for(Duration::from_secs(4)).unwrap();
+    for _ in 0..200 {
+        script.run_for(Duration::from_millis(50)).unwrap();
+        let [validator, follower] = [1, 4].map(|node| script.nodes[node].archived_height());
+        assert!(validator.steps_from(follower) <= 10, "{follower} of {validator}");
+    }
+}
+
+#[test]
+fn a_flood_of_block_requests_gets_a_bounded_answer() {
+    let mut script = Script::started(with_corrupt(3, &[]));
+    script.rule(|_, _, message| matches!(message, Message::BlockRequest(_)));
+    (1..9).for_each(|wallet| _ = script.pay(1, wallet));
+    script.wait(|world| world.monitor.seen.blocks.len() == 2);
+    let block = script.monitor.seen.blocks.values().next_back().unwrap().clone();
+    (0..5000).for_each(|_| script.inject(3, 1, Message::BlockRequest(block.reference())).unwrap());
+    script.run_for(Duration::from_millis(100)).unwrap();
+    let answers =
+        script.sent.borrow().iter().filter(|(_, _, m)| matches!(m, Message::Block(_))).count();
+    assert_eq!(answers, (4usize << 20).div_ceil(block.size_bytes()));
+}
