@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use sotto_bench::{catch_up, crypto, demo, faults, latency, sandwich, soak};
 use sotto_client::{Exit, output::note, wallet};
-use sotto_deploy::{StopSignals, testnet};
+use sotto_deploy::{StopSignals, bundle, status, testnet};
 
 /// A BFT blockchain whose mempool is encrypted
 #[derive(Parser)]
@@ -28,7 +28,9 @@ enum Command {
     /// See it work: four validators, sealed transfers, and what the encryption costs
     Demo,
     Testnet(testnet::TestnetArgs),
+    Deploy(bundle::DeployArgs),
     Node(sotto_server::NodeArgs),
+    Status(status::StatusArgs),
     Wallet(wallet::WalletArgs),
     /// Measure the cryptography and the chain, and test them under faults
     #[command(subcommand)]
@@ -50,6 +52,8 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Demo => block_on(interruptible(demo::run(json))),
         Command::Testnet(args) => block_on(testnet::run(args, json)),
+        Command::Deploy(args) => bundle::run(args, json),
+        Command::Status(args) => block_on(status::run(args, json)),
         Command::Node(args) => sotto_server::run(args, json),
         Command::Wallet(args) => block_on(wallet::run(args, json)),
         Command::Bench(bench) => match bench {

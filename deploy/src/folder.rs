@@ -19,7 +19,7 @@ use crate::{
 
 /// Written before the homes and deleted after them, so it covers all that a testnet has made.
 const RECORD_FILE: &str = "topology.json";
-const LIVE_FILE: &str = "testnet.json";
+pub const LIVE_FILE: &str = "testnet.json";
 
 /// Held by one `sotto testnet` at a time.
 pub struct Folder {

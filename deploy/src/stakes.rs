@@ -11,9 +11,9 @@ use crate::sheet;
 const MAX_MEAN_WEIGHT: usize = 8;
 const GOOD_ENOUGH_ERROR: f64 = 0.02;
 
-/// Positive stakes, largest first.
+/// Positive stakes. Those of a CSV file are sorted, largest first.
 #[derive(Debug, PartialEq)]
-pub struct Stakes(Vec<f64>);
+pub struct Stakes(pub(crate) Vec<f64>);
 
 #[derive(Debug)]
 pub struct Rounded {
@@ -54,7 +54,7 @@ impl Stakes {
         Ok(Self(stakes))
     }
 
-    /// Weights for the `validators` largest stakes: the smallest that are good enough, or else
+    /// Weights for the first `validators` stakes: the smallest that are good enough, or else
     /// the closest within the limit.
     pub fn round(&self, validators: usize) -> anyhow::Result<Rounded> {
         let mut best = Rounded { weights: Weights::equal(validators)?, error: f64::INFINITY };

@@ -18,9 +18,10 @@ use crate::{
     Cluster, LOCAL, LOG_FILE, StopSignals, Topology, TopologyArgs,
     folder::{Folder, Record},
     ports,
+    topology::MAX_FOLLOWERS,
 };
 
-const MAX_FOLLOWERS: u64 = 32;
+pub(crate) const DEFAULT_FOLDER: &str = "sotto-testnet";
 
 /// Run a chain on this machine, one process for each node, until Ctrl-C
 #[derive(Debug, clap::Args)]
@@ -34,7 +35,7 @@ Examples:
 A folder that holds a testnet is resumed, with the settings that it was made with.")]
 pub struct TestnetArgs {
     /// Where the nodes keep their keys, data and logs
-    #[arg(long, value_name = "DIR", default_value = "sotto-testnet")]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
     dir: PathBuf,
     /// Node i serves its API on port P + 2i, and its peers on the next [default: 7400]
     #[arg(long, value_name = "P", value_parser = value_parser!(u16).range(1..))]
@@ -49,7 +50,7 @@ pub struct TestnetArgs {
     backend: Option<BackendSpec>,
     /// How many nodes without keys, up to 32 [default: 0]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=MAX_FOLLOWERS))]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=MAX_FOLLOWERS as u64))]
     followers: Option<usize>,
 }
 

@@ -15,8 +15,10 @@ use sotto_types::{Signer, SigningKey, Timestamp, ValidatorId, Weight};
 
 use crate::Geography;
 
+/// As many as a validator accepts.
+pub(crate) const MAX_FOLLOWERS: usize = 32;
 const FAUCET_BALANCE: Amount = Amount::tokens(1_000_000_000);
-const POOL: Allocation =
+pub(crate) const POOL: Allocation =
     Allocation { address: Address::POOL, balance: POOL_RESERVE, gold: POOL_RESERVE };
 const POOL_RESERVE: Amount = Amount::tokens(1_000_000);
 

@@ -122,7 +122,7 @@ impl Parameters {
         Duration::from_millis(self.round_timeout_ms.into())
     }
 
-    fn validate(&self) -> Result<(), GenesisError> {
+    pub fn validate(&self) -> Result<(), GenesisError> {
         if !(1..=MAX_BATCH).contains(&(self.max_block_envelopes as usize)) {
             return Err(GenesisError::BlockSize(self.max_block_envelopes));
         }

@@ -4,10 +4,13 @@
 mod bench;
 mod chain;
 mod demo;
+mod deploy;
 mod hostile_node;
 mod privacy;
 mod refusals;
 mod sandwich;
+mod status;
 mod support;
 mod testnet;
+mod topology;
 mod wallet;

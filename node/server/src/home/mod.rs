@@ -14,6 +14,7 @@ pub use config::{CONFIG_FORMAT, Config, HostPort, Listen, NotHostPort, PeerConfi
 use serde::Deserialize;
 use sotto_crypto::{Decryptor, SecretKey, Sharer};
 use sotto_ledger::{GENESIS_FORMAT, Genesis};
+pub use sotto_storage::JOURNAL_FILE;
 use sotto_storage::{DataFolder, Journal};
 use sotto_types::{
     Blob, Signer, SigningKey, ValidatorId,
@@ -23,6 +24,9 @@ use zeroize::Zeroizing;
 
 pub const CONFIG_FILE: &str = "config.toml";
 pub const GENESIS_FILE: &str = "genesis.json";
+pub const DECRYPTION_KEY_FILE: &str = keys::DECRYPTION.name;
+pub const SIGNING_KEY_FILE: &str = keys::SIGNING.name;
+pub const SECRET_FILES: [&str; 3] = [SIGNING_KEY_FILE, keys::SHARE.name, keys::FAUCET.name];
 /// The folder of all that a node writes.
 pub const DATA_FOLDER: &str = "data";
 const FILES: [&str; 6] = [
@@ -74,14 +78,27 @@ pub fn create(path: &Path, new: NewHome<'_>) -> anyhow::Result<()> {
     write_text(GENESIS_FILE, serde_json::to_string_pretty(new.genesis)? + "\n")?;
     keys::DECRYPTION.write_public(path, new.decryption_key)?;
     if let Some((signing, share)) = new.validator {
-        keys::SIGNING.write_secret(path, signing.seed())?;
-        keys::SHARE.write_secret(path, &share.0)?;
+        write_signing_key(path, signing)?;
+        write_share(path, share)?;
     }
     if let Some(faucet) = new.faucet {
         keys::FAUCET.write_secret(path, faucet.seed())?;
     }
     // Last, so that a home with a configuration is a whole one.
     write_text(CONFIG_FILE, toml::to_string(new.config)?)
+}
+
+/// An operator may make this key, apart from the rest of the home. It overwrites nothing.
+pub fn write_signing_key(folder: &Path, key: &SigningKey) -> anyhow::Result<()> {
+    keys::SIGNING.write_secret(folder, key.seed())
+}
+
+pub fn read_signing_key(folder: &Path) -> anyhow::Result<SigningKey> {
+    keys::SIGNING.read_signing_key(folder)
+}
+
+pub fn write_share(home: &Path, share: &SecretKey) -> anyhow::Result<()> {
+    keys::SHARE.write_secret(home, &share.0)
 }
 
 /// Whether `path` holds no part of a node. It may hold other files.
@@ -123,7 +140,8 @@ impl Home {
     pub fn load(path: &Path, follow: bool) -> anyhow::Result<Self> {
         ensure!(
             path.join(CONFIG_FILE).exists(),
-            "{} is not a node's home: it has no {CONFIG_FILE} (`sotto testnet` makes homes)",
+            "{} is not a node's home: it has no {CONFIG_FILE} (`sotto deploy` and `sotto testnet` \
+             make homes)",
             path.display()
         );
         let (config, genesis) = (read_config(path)?, read_genesis(path)?);
@@ -143,7 +161,7 @@ impl Home {
 
 impl ValidatorKeys {
     fn load(home: &Path, genesis: &Genesis, decryptor: &dyn Decryptor) -> anyhow::Result<Self> {
-        let signing = keys::SIGNING.read_signing_key(home)?;
+        let signing = read_signing_key(home)?;
         let key = signing.public_key();
         let (id, _) = ((0..).map(ValidatorId).zip(&genesis.chain.validators))
             .find(|(_, validator)| validator.key == key)

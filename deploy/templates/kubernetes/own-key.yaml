@@ -1,0 +1,2 @@
+              - secret:
+                  name: "{}.signing"

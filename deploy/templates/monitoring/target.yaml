@@ -1,0 +1,2 @@
+      - targets: [{address}]
+        labels: {{chain: {chain}, node: {node}, role: {role}, region: {region}}}
