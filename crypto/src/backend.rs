@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use crate::{
     BackendSpec, Batch, BatchKey, BatchTime, Cancel, Ciphertext, KernelError, Labelled, Opened,
-    Opening, Precomputed, Share,
+    Opening, Precomputed, Quoted, Share,
 };
 
 /// No batch may hold more ciphertexts.
@@ -43,7 +43,7 @@ pub struct SecretKey(pub Zeroizing<Vec<u8>>);
 pub trait Backend: Sync {
     fn name(&self) -> &'static str;
 
-    /// Each parameter that a spec may set, with the values that it can take.
+    /// Each parameter that a spec may set, with the values that it can take, the default first.
     fn parameters(&self) -> &'static [(&'static str, &'static [&'static str])] {
         &[]
     }
@@ -52,6 +52,17 @@ pub trait Backend: Sync {
     fn conceals(&self) -> bool {
         true
     }
+
+    /// The figures of the scheme's paper for a batch of this size, if it has any.
+    fn quoted(&self, _setup: &Setup, _batch: usize) -> Option<Quoted> {
+        None
+    }
+
+    /// Refuses a setup that is past the scheme's limits. The methods below are given no other.
+    fn check(&self, _setup: &Setup) -> Result<(), SetupError> {
+        Ok(())
+    }
+
     fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError>;
     fn encryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError>;
     fn decryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Decryptor>, SetupError>;
@@ -70,10 +81,16 @@ impl Setup {
         self.checked_backend()?.decryptor(self, decryption_key)
     }
 
-    fn checked_backend(&self) -> Result<&'static dyn Backend, SetupError> {
+    /// Whether keys can be dealt for this setup. It takes no time.
+    pub fn check(&self) -> Result<(), SetupError> {
         if !(1..=MAX_BATCH).contains(&self.max_batch) {
             return Err(SetupError::BatchSize(self.max_batch));
         }
+        self.backend.backend().check(self)
+    }
+
+    fn checked_backend(&self) -> Result<&'static dyn Backend, SetupError> {
+        self.check()?;
         Ok(self.backend.backend())
     }
 }

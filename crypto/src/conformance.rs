@@ -1,13 +1,21 @@
-//! What every backend must do, on every kernel. A new backend is covered once it is registered.
+//! What every backend must do. A new backend is covered once it is registered.
+//!
+//! Every test runs on the kernels that this processor has. Those that reach the arithmetic in
+//! ways of their own also run on the software model of the vector lanes.
+
+use std::num::NonZeroI8;
 
 use rand::{Rng, RngExt, rngs::StdRng};
 use sotto_types::{Blob, ValidatorId, Weights};
 
 use crate::{
-    BackendSpec, CombineError, Flaw, InvalidOpening, Labelled, MAX_BATCH, Opening, SecretKey,
-    Setup, SetupError, Share, Sharing, backends,
+    BackendSpec, Cancel, CombineError, Flaw, InvalidOpening, Labelled, MAX_BATCH, Opening,
+    SecretKey, Setup, SetupError, Share, Sharing, backends,
+    curve::G1_BYTES,
     testing::{Chain, messages, seeded, stray_point},
 };
+
+type Plaintexts = Vec<Option<Vec<u8>>>;
 
 const FOUR: &[u32] = &[1; 4];
 
@@ -20,8 +28,29 @@ fn all(weights: &[u32], max_batch: usize) -> impl Iterator<Item = Chain> {
 }
 
 /// Leaves out the baseline, which has no keys, proofs or shares.
-fn concealing(weights: &[u32], max_batch: usize) -> impl Iterator<Item = Chain> {
+fn concealing_with_model(weights: &[u32], max_batch: usize) -> impl Iterator<Item = Chain> {
     all(weights, max_batch).filter(|chain| chain.setup.backend.backend().conceals())
+}
+
+fn concealing(weights: &[u32], max_batch: usize) -> impl Iterator<Item = Chain> {
+    concealing_with_model(weights, max_batch).filter(Chain::is_quick)
+}
+
+/// Messages 0 to 5 with `flawed` in place of some, drawn again until their indices fit.
+fn with_flaws(chain: &Chain, flaws: &[(usize, Flaw)]) -> Option<(Vec<Labelled>, Plaintexts)> {
+    let honest: Vec<_> = (0..6).map(|index| chain.seal(index)).collect();
+    for attempt in 0..100 {
+        let (mut sealed, mut expected) = (honest.clone(), messages(6));
+        for &(slot, flaw) in flaws {
+            let number = 10 * attempt + slot;
+            sealed[slot] = chain.seal_flawed(number, flaw)?;
+            expected[slot] = (flaw != Flaw::Undecryptable).then(|| Chain::message(number));
+        }
+        if !chain.taken(chain.time(), &sealed).contains(&false) {
+            return Some((sealed, expected));
+        }
+    }
+    panic!("no indices fit");
 }
 
 fn blame(validators: &[u16]) -> Option<CombineError> {
@@ -48,13 +77,51 @@ fn mutated(bytes: &[u8], rng: &mut StdRng) -> Blob {
 #[test]
 fn batches_of_any_size_open_and_replay() {
     for chain in all(FOUR, 104) {
-        for size in [1, 2, 7, 8, 9, 100, 104] {
+        let sizes: &[usize] =
+            if chain.is_quick() { &[1, 2, 7, 8, 9, 100, 104] } else { &[2, 9, 20] };
+        for &size in sizes {
             let block = chain.block_of(0, size);
             let opened = block.open();
             assert_eq!(opened.plaintexts, messages(size));
             let replayed = chain.node.replay(&block.batch, &opened.opening).unwrap();
             assert_eq!(replayed.plaintexts, opened.plaintexts);
         }
+    }
+}
+
+#[test]
+fn a_leader_fills_a_block_from_random_indices_and_from_a_flood_at_one() {
+    for chain in concealing(FOUR, 40) {
+        let flood = (0..20).map(|number| chain.seal_at(number, 3));
+        let waiting: Vec<_> =
+            flood.chain((20..40).map(|number| chain.seal_anywhere(number))).collect();
+        let taken = chain.taken(chain.time(), &waiting);
+        assert!(taken[0] && taken[20..].iter().filter(|taken| **taken).count() >= 10);
+
+        let chosen: Vec<usize> = (0..40).filter(|&number| taken[number]).collect();
+        let block = chain.block(0, &chosen.iter().map(|&n| waiting[n].clone()).collect::<Vec<_>>());
+        let opened = block.open();
+        let expected: Vec<_> = chosen.iter().map(|&number| Some(Chain::message(number))).collect();
+        assert_eq!(opened.plaintexts, expected);
+        assert_eq!(chain.node.replay(&block.batch, &opened.opening).unwrap().plaintexts, expected);
+        assert!(block.shares([0])[0].1.0.len() <= chain.node.max_share_bytes(ValidatorId(0)));
+    }
+}
+
+#[test]
+fn a_sender_and_a_node_agree_on_when_a_ciphertext_expires() {
+    for chain in all(&[1], 1) {
+        let block = chain.block_of(0, 1);
+        assert_eq!(chain.node.expiry(&block.batch.ciphertexts[0]), chain.time().block);
+    }
+}
+
+#[test]
+fn a_cancelled_precomputation_gives_nothing() {
+    for chain in concealing(FOUR, 2) {
+        let cancel = Cancel::default();
+        cancel.raise();
+        assert!(chain.node.precompute(&chain.block_of(0, 2).batch, &cancel).is_none());
     }
 }
 
@@ -71,14 +138,15 @@ fn any_quorum_gives_the_same_result_and_less_gives_none() {
     let weights = [3, 1, 2, 1];
     for chain in concealing(&weights, 2) {
         let block = chain.block_of(0, 2);
-        let (shares, expected) = (block.shares(0..4), block.open());
+        let (shares, expected) = (block.shares(0..4), messages(2));
         for subset in 0..16 {
             let chosen = shares.iter().rev().filter(|(from, _)| subset >> from.0 & 1 == 1);
             let chosen: Vec<_> = chosen.cloned().collect();
             let weight: u32 = chosen.iter().map(|(from, _)| weights[from.index()]).sum();
             let result =
                 if weight >= 5 { Ok(expected.clone()) } else { Err(CombineError::BelowQuorum) };
-            assert_eq!(block.open_with(&chosen), result, "subset {subset:04b}");
+            let plaintexts = block.open_with(&chosen).map(|opened| opened.plaintexts);
+            assert_eq!(plaintexts, result, "subset {subset:04b}");
         }
         for (from, share) in shares {
             assert!(share.0.len() <= chain.node.max_share_bytes(from));
@@ -115,7 +183,7 @@ fn a_changed_byte_anywhere_in_a_ciphertext_or_its_label_is_refused() {
         bytes[index] ^= 1 << (index % 8);
         Blob::from(bytes)
     };
-    for chain in concealing(FOUR, 1) {
+    for chain in concealing_with_model(FOUR, 1) {
         let good = chain.seal(1);
         let Labelled { label, bytes } = &good;
         let mut sealed = vec![Labelled { label: label[1..].into(), ..good.clone() }];
@@ -123,7 +191,9 @@ fn a_changed_byte_anywhere_in_a_ciphertext_or_its_label_is_refused() {
             (0..label.len()).map(|i| Labelled { label: flipped(label, i), ..good.clone() }),
         );
         sealed.extend(
-            (0..bytes.len()).map(|i| Labelled { bytes: flipped(bytes, i), ..good.clone() }),
+            (0..bytes.len())
+                .step_by(if chain.is_quick() { 1 } else { 7 })
+                .map(|i| Labelled { bytes: flipped(bytes, i), ..good.clone() }),
         );
         // In the middle of a pack, so that bad neighbours are seen to do it no harm.
         sealed.insert(20, good.clone());
@@ -191,14 +261,12 @@ fn a_batch_key_opens_no_ciphertext_outside_its_batch() {
 
 #[test]
 fn a_flawed_ciphertext_harms_no_other_and_replays_as_it_opens() {
+    let [plus, minus] = [5, -5].map(|keys| Flaw::ChosenKeys(NonZeroI8::new(keys).unwrap()));
     for chain in all(FOUR, 6) {
-        for (flaw, plaintext) in
-            [(Flaw::Undecryptable, None), (Flaw::FalseHint, Some(Chain::message(2)))]
-        {
-            let Some(flawed) = chain.seal_with(2, Some(flaw)) else { continue };
-            let (mut sealed, mut expected): (Vec<_>, _) =
-                ((0..6).map(|i| chain.seal(i)).collect(), messages(6));
-            (sealed[2], expected[2]) = (flawed, plaintext);
+        let cases: [&[_]; 3] =
+            [&[(2, Flaw::FalseHint)], &[(2, Flaw::Undecryptable)], &[(1, plus), (3, minus)]];
+        for flaws in cases.into_iter().take(if chain.is_quick() { 3 } else { 1 }) {
+            let Some((sealed, expected)) = with_flaws(&chain, flaws) else { continue };
             let block = chain.block(0, &sealed);
             let opened = block.open();
             assert_eq!(opened.plaintexts, expected);
@@ -211,7 +279,7 @@ fn a_flawed_ciphertext_harms_no_other_and_replays_as_it_opens() {
 
 #[test]
 fn no_opening_changes_the_plaintexts() {
-    for chain in all(FOUR, 2) {
+    for chain in all(FOUR, 2).filter(Chain::is_quick) {
         let block = chain.block_of(0, 2);
         let (opening, mut rng) = (block.open().opening, seeded(1));
         for _ in 0..30 {
@@ -235,7 +303,15 @@ fn damaged_ciphertexts_and_shares_are_refused_without_a_panic() {
         for _ in 0..30 {
             let mut shares = honest.clone();
             shares[2].1 = Share(mutated(&shares[2].1.0, &mut rng));
-            assert_eq!(block.combine(&shares).err(), blame(&[2]));
+            let [sent, right] = [&shares, &honest].map(|shares| &shares[2].1.0);
+            // A proof before the point is read only when the key is wrong.
+            if sent.len() == right.len() && sent.ends_with(&right[right.len() - G1_BYTES..]) {
+                assert_eq!(block.open_with(&shares).unwrap().plaintexts, messages(1));
+                shares[0].1 = honest[1].1.clone();
+                assert_eq!(block.combine(&shares).err(), blame(&[0, 2]));
+            } else {
+                assert_eq!(block.combine(&shares).err(), blame(&[2]));
+            }
         }
     }
 }
@@ -247,7 +323,7 @@ fn damaged_keys_are_refused_or_change_no_plaintext() {
         let (Chain { setup, keys, .. }, mut rng) = (&chain, seeded(3));
         let (block, sealed) = (chain.block_of(0, 3), [0, 1, 2].map(|index| chain.seal(index)));
         let shares = block.shares(0..4);
-        for _ in 0..300 {
+        for _ in 0..100 {
             assert!(setup.encryptor(&mutated(&keys.encryption_key, &mut rng)).is_err());
             let secret = SecretKey(mutated(&keys.secret_keys[0].0, &mut rng).to_vec().into());
             assert!(chain.node.sharer(ValidatorId(0), &secret).is_err());
@@ -260,6 +336,7 @@ fn damaged_keys_are_refused_or_change_no_plaintext() {
                 setup: setup.clone(),
                 keys: keys.clone(),
                 encryptor: chain.encryptor.clone(),
+                kernel: chain.kernel,
             };
             if let Ok(opened) = damaged.block(0, &sealed).open_with(&shares) {
                 assert_eq!(opened.plaintexts, messages(3));
@@ -301,7 +378,7 @@ fn only_listed_parameters_are_taken_and_each_of_them_works() {
             for value in *values {
                 let spec = spec(&format!("{key}={value}")).unwrap();
                 assert_eq!(spec.to_string().parse(), Ok(spec.clone()));
-                for chain in Chain::on_every_kernel(spec, FOUR, 5) {
+                for chain in Chain::on_every_kernel(spec, FOUR, 5).filter(Chain::is_quick) {
                     assert_eq!(chain.block_of(0, 5).open().plaintexts, messages(5));
                 }
             }

@@ -52,7 +52,9 @@ mod curve;
 mod kernel;
 mod parallel;
 mod payload;
+mod per_tx;
 mod plaintext;
+mod quoted;
 mod scalars;
 mod shamir;
 mod spec;
@@ -69,4 +71,5 @@ pub use batch::{
     Precomputed, Share,
 };
 pub use kernel::{KernelChoice, KernelError};
+pub use quoted::Quoted;
 pub use spec::{BackendSpec, backends};

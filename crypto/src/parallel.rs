@@ -8,6 +8,11 @@ use crate::kernel::Kernel;
 
 /// `task` of each index below `count`, in order.
 pub(crate) fn map<T: Send>(count: usize, task: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+    map_erased(count, &task)
+}
+
+/// Compiled once for each type of result, where rayon would be compiled for each task.
+fn map_erased<T: Send>(count: usize, task: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
     if count <= 1 || rayon::current_num_threads() == 1 {
         (0..count).map(task).collect()
     } else {

@@ -48,3 +48,10 @@ pub(crate) fn decode_scalars(encodings: &[[u8; 32]]) -> Option<Vec<Scalar>> {
     }
     Some(scalars)
 }
+
+/// Collects secrets into memory that is sized at once, since growing would leave copies behind.
+pub(crate) fn secrets(values: impl ExactSizeIterator<Item = Scalar>) -> Zeroizing<Vec<Scalar>> {
+    let mut secrets = Zeroizing::new(Vec::with_capacity(values.len()));
+    secrets.extend(values);
+    secrets
+}

@@ -4,11 +4,13 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, SetupError, btx::Btx, plaintext::Plaintext};
+use crate::{
+    Backend, SetupError, btx::Btx, per_tx::PerTx, plaintext::Plaintext,
+};
 
 /// Every backend; the first is the default.
 pub fn backends() -> &'static [&'static dyn Backend] {
-    &[&Btx, &Plaintext]
+    &[&Btx, &Plaintext, &PerTx]
 }
 
 /// A known backend with its parameters.
@@ -31,6 +33,13 @@ impl BackendSpec {
     /// The value given for `key`, which is one of those that the backend lists.
     pub fn parameter(&self, key: &str) -> Option<&str> {
         self.parameters.get(key).map(String::as_str)
+    }
+
+    /// The number given for `key`, or else the first that the backend lists.
+    pub(crate) fn number(&self, key: &str) -> usize {
+        let listed = self.backend().parameters().iter().find(|(known, _)| *known == key);
+        let value = self.parameter(key).or(listed.map(|(_, values)| values[0]));
+        value.and_then(|value| value.parse().ok()).expect("the backend lists numbers for this key")
     }
 }
 

@@ -83,6 +83,7 @@ pub struct Chain {
     pub keys: Arc<Dealt>,
     pub encryptor: Arc<dyn Encryptor>,
     pub node: Arc<dyn Decryptor>,
+    pub kernel: KernelChoice,
 }
 
 impl Chain {
@@ -102,8 +103,14 @@ impl Chain {
                 node: setup.decryptor(&keys.decryption_key).unwrap(),
                 setup: setup.clone(),
                 keys: keys.clone(),
+                kernel,
             }
         })
+    }
+
+    /// The model of the lanes is ten times slower than blst, too slow for some tests.
+    pub fn is_quick(&self) -> bool {
+        self.kernel.name() != "model"
     }
 
     /// Lengths vary, and message 0 is empty.
@@ -112,24 +119,56 @@ impl Chain {
     }
 
     pub fn seal(&self, index: usize) -> Labelled {
-        self.seal_with(index, None).unwrap()
+        self.seal_at(index, index)
     }
 
-    pub fn seal_with(&self, index: usize, flaw: Option<Flaw>) -> Option<Labelled> {
-        let (label, message, time) =
-            (index.to_le_bytes(), Self::message(index), BatchTime::default());
-        let rng = &mut seeded(index as u64);
-        let bytes = match flaw {
-            None => self.encryptor.encrypt_at(&label, &message, time, index, rng),
-            Some(flaw) => self.encryptor.encrypt_flawed(&label, &message, time, flaw, rng)?,
-        };
+    /// At an index that follows from `number` by chance.
+    pub fn seal_flawed(&self, number: usize, flaw: Flaw) -> Option<Labelled> {
+        let (label, message, rng) =
+            (number.to_le_bytes(), Self::message(number), &mut seeded(number as u64));
+        let bytes =
+            self.encryptor.encrypt_flawed(&label, &message, BatchTime::default(), flaw, rng)?;
         Some(Labelled { label: label[..].into(), bytes: bytes.into() })
     }
 
+    /// With the indices that a wallet would pick.
+    pub fn seal_anywhere(&self, index: usize) -> Labelled {
+        let (label, rng) = (index.to_le_bytes(), &mut seeded(index as u64));
+        let bytes =
+            self.encryptor.encrypt(&label, &Self::message(index), BatchTime::default(), rng);
+        Labelled { label: label[..].into(), bytes: bytes.into() }
+    }
+
+    /// Message `number`, at the index that its sender wants.
+    pub fn seal_at(&self, number: usize, index: usize) -> Labelled {
+        let (label, message, rng) =
+            (number.to_le_bytes(), Self::message(number), &mut seeded(number as u64));
+        let bytes = self.encryptor.encrypt_at(&label, &message, BatchTime::default(), index, rng);
+        Labelled { label: label[..].into(), bytes: bytes.into() }
+    }
+
+    /// A time at which a block can hold what the methods above seal.
+    pub fn time(&self) -> BatchTime {
+        BatchTime { block: self.encryptor.expiry(BatchTime::default()), ..BatchTime::default() }
+    }
+
+    /// Which of `sealed` the batch rules take, one after another.
+    pub fn taken(&self, time: BatchTime, sealed: &[Labelled]) -> Vec<bool> {
+        let mut rules = self.node.batch_rules(time);
+        self.node
+            .verify(sealed)
+            .into_iter()
+            .map(|verdict| rules.try_add(&verdict.unwrap()))
+            .collect()
+    }
+
     pub fn block(&self, id: u8, sealed: &[Labelled]) -> Block<'_> {
-        let ciphertexts = self.node.verify(sealed).into_iter().map(Result::unwrap).collect();
+        let ciphertexts: Vec<_> =
+            self.node.verify(sealed).into_iter().map(Result::unwrap).collect();
+        let mut rules = self.node.batch_rules(self.time());
+        assert!(ciphertexts.iter().all(|ciphertext| rules.try_add(ciphertext)));
         let context = Context { block: BlockId([id; 32]), ..Context::default() };
-        let batch = Batch { context, time: BatchTime::default(), ciphertexts };
+        let batch = Batch { context, time: self.time(), ciphertexts };
         let precomputed = self.node.precompute(&batch, &Cancel::default()).unwrap();
         Block { chain: self, batch, precomputed }
     }

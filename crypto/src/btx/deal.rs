@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 
 use super::keys::{self, EncryptionKey, Powers};
 use crate::{
-    Dealt, Setup, SetupError,
+    Dealt, Setup,
     common::{Dealer, share_out},
     curve::{Affine, FixedBase, pairing},
     kernel::{Fp, Fp12},
@@ -16,12 +16,7 @@ use crate::{
     toeplitz::{self, Method},
 };
 
-pub(super) fn deal(
-    setup: &Setup,
-    method: Method,
-    rng: &mut dyn CryptoRng,
-) -> Result<Dealt, SetupError> {
-    keys::check_size(setup)?;
+pub(super) fn deal(setup: &Setup, method: Method, rng: &mut dyn CryptoRng) -> Dealt {
     let n = setup.max_batch;
     let mut tau_to_the = Zeroizing::new(Vec::with_capacity(2 * n + 1));
     tau_to_the.extend(powers(random_scalar(rng)).take(2 * n + 1));
@@ -44,5 +39,5 @@ pub(super) fn deal(
         points: publish(&tau_to_the),
         tables: toeplitz::deal_tables(n + 1, method, diagonal, publish),
     };
-    Ok(dealer.finish(setup, keys::share_form(setup), &units, encryption_key, powers))
+    dealer.finish(setup, keys::share_form(setup), &units, encryption_key, powers)
 }

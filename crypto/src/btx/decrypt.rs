@@ -11,9 +11,7 @@ use crate::{
     InvalidOpening, Labelled, Opened, Opening, Precomputed, SecretKey, Setup, SetupError, Share,
     Sharer, Sharing,
     common::{self, Bases, Committee, Slot, Verified, Verifier, keys, mask, opened},
-    curve::{
-        Affine, LineTable, WideBase, decode_g1_all, decode_g2, final_exponentiation, miller_loop,
-    },
+    curve::{Affine, LineTable, WideBase, decode_g1_exactly, final_exponentiation, miller_loop},
     kernel::{Fp, Fp12, Kernel, Packed, splat, unpack_all},
     parallel,
     toeplitz::{Diagonals, Engine},
@@ -48,9 +46,7 @@ impl<K: Kernel> BtxDecryptor<K> {
         let EncryptionKey { element, relation } =
             EncryptionKey::decode(setup, &key.encryption_key)?;
         let slots = setup.max_batch + 1;
-        let points = decode_g2(&key.scheme.points)
-            .filter(|points| points.len() == 2 * slots - 1)
-            .ok_or(SetupError::Key("a point of the decryption key is not in G2"))?;
+        let points = keys::points_in_g2(&key.scheme.points, 2 * slots - 1)?;
         let slot_lines = LineTable::new(points[..slots].iter().rev().copied());
         let diagonals = Diagonals { first: -(slots as isize), points };
         Ok(Self {
@@ -88,14 +84,11 @@ impl<K: Kernel> BtxDecryptor<K> {
 
     fn open_from_witnesses(&self, batch: &Batch, witnesses: &[Vec<Scalar>]) -> Vec<Slot> {
         let randomness: Vec<_> = witnesses.iter().map(|witnesses| witnesses[0]).collect();
-        let pads = self.element.times_all_vartime(&randomness);
-        parallel::map(pads.len(), |slot| {
-            batch.ciphertexts[slot].get::<Verified>().unseal(&pads[slot])
-        })
+        Verified::unseal_all(batch, &self.element.times_all_vartime(&randomness))
     }
 
     fn open_from_key(&self, batch: &Batch, key: &[u8]) -> Option<Opened> {
-        let point = decode_g1_all::<K>(&[key.try_into().ok()?])?[0];
+        let point = decode_g1_exactly::<K>(key, 1)?[0];
         let precomputed = self.precompute(batch, &Cancel::default())?;
         Some(self.open(batch, &precomputed, &self.check(batch, &precomputed, point)?))
     }

@@ -23,8 +23,8 @@ use rand::CryptoRng;
 use sotto_types::Blob;
 
 use crate::{
-    Backend, Dealt, Decryptor, Encryptor, KernelChoice, Setup, SetupError, kernel::with_kernel,
-    toeplitz::Method,
+    Backend, Dealt, Decryptor, Encryptor, KernelChoice, Quoted, Setup, SetupError,
+    kernel::with_kernel, toeplitz::Method,
 };
 
 pub(crate) struct Btx;
@@ -38,9 +38,29 @@ impl Backend for Btx {
         &[("product", &["toom", "fft"])]
     }
 
+    fn quoted(&self, _: &Setup, batch: usize) -> Option<Quoted> {
+        let rows = [
+            [0.035, 0.644, 0.171],
+            [0.029, 0.722, 0.171],
+            [0.025, 0.801, 0.171],
+            [0.022, 0.880, 0.171],
+            [0.019, 0.959, 0.171],
+        ];
+        let verify =
+            Quoted::cell([32, 64, 128, 256, 512], [0.097, 0.097, 0.098, 0.098, 0.100], batch)?;
+        Some(Quoted {
+            verify: Some(verify * batch as f64),
+            ..Quoted::from_btx_paper("columns BTX", rows, batch)?
+        })
+    }
+
+    fn check(&self, setup: &Setup) -> Result<(), SetupError> {
+        keys::check_size(setup)
+    }
+
     fn deal(&self, setup: &Setup, rng: &mut dyn CryptoRng) -> Result<Dealt, SetupError> {
         let is_fft = setup.backend.parameter("product") == Some("fft");
-        deal::deal(setup, if is_fft { Method::Fourier } else { Method::Toom }, rng)
+        Ok(deal::deal(setup, if is_fft { Method::Fourier } else { Method::Toom }, rng))
     }
 
     fn encryptor(&self, setup: &Setup, key: &Blob) -> Result<Arc<dyn Encryptor>, SetupError> {

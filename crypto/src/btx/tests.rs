@@ -131,7 +131,7 @@ fn a_flawed_ciphertext_gives_the_same_result_from_its_true_seed() {
     // A flaw leaves r as it was, so the flawless twin reveals the true seed.
     let true_seed = Opening(chain.block(0, &[chain.seal(1)]).open().opening.0[..16].into());
     for flaw in [Flaw::FalseHint, Flaw::Undecryptable] {
-        let block = chain.block(0, &[chain.seal_with(1, Some(flaw)).unwrap()]);
+        let block = chain.block(0, &[chain.seal_flawed(1, flaw).unwrap()]);
         let replayed = chain.node.replay(&block.batch, &true_seed).unwrap();
         assert_eq!((replayed.plaintexts, &replayed.opening), (block.open().plaintexts, &true_seed));
     }

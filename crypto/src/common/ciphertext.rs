@@ -8,6 +8,7 @@ use crate::{
     Batch,
     curve::{Affine, G1_BYTES, G2_BYTES, curve_parameter},
     kernel::{Fp, Fp2},
+    parallel,
     payload::{LINK_BYTES, Pad, PayloadKey, TAG_BYTES},
     scalars::{hash, hash_to_scalar},
 };
@@ -151,6 +152,11 @@ impl Verified {
     /// The first point of each ciphertext.
     pub fn points_of(batch: &Batch) -> Vec<Affine<Fp>> {
         Self::all_of(batch).map(|ciphertext| ciphertext.in_g1[0]).collect()
+    }
+
+    /// Opens each ciphertext of `batch` with its only pad.
+    pub fn unseal_all(batch: &Batch, pads: &[impl Pad + Sync]) -> Vec<Slot> {
+        parallel::map(pads.len(), |slot| batch.ciphertexts[slot].get::<Self>().unseal(&pads[slot]))
     }
 
     /// Opens the payload with the only pad, or that of the first index.

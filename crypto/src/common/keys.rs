@@ -1,10 +1,17 @@
 //! The encodings of keys. Each starts with a format version.
 
+use blstrs::G2Affine;
+use group::CurveAffine;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sotto_types::{Blob, Weight, codec};
 
 use super::{Committee, ShareForm};
-use crate::{Setup, SetupError, scalars::hash};
+use crate::{
+    Setup, SetupError,
+    curve::{Affine, G2_BYTES, decode_g1_exactly, decode_g2},
+    kernel::{Fp, Packed},
+    scalars::hash,
+};
 
 pub(super) const VERSION: u8 = 1;
 
@@ -78,4 +85,20 @@ pub(crate) fn load<T: DeserializeOwned>(
     let committee = Committee::new(setup, form, key.commitments, key.secret_digests);
     let committee = committee.ok_or(DAMAGED)?;
     Ok(Loaded { committee, encryption_key: key.encryption_key, scheme: key.scheme })
+}
+
+/// Exactly `count` points of G2.
+pub(crate) fn points_in_g2(bytes: &[u8], count: usize) -> Result<Vec<G2Affine>, SetupError> {
+    (bytes.len() == count * G2_BYTES).then(|| decode_g2(bytes)).flatten().ok_or(DAMAGED)
+}
+
+/// The same, none of them the identity.
+pub(crate) fn generators_of_g2(bytes: &[u8], count: usize) -> Result<Vec<G2Affine>, SetupError> {
+    let points = points_in_g2(bytes, count)?;
+    if points.contains(&G2Affine::identity()) { Err(DAMAGED) } else { Ok(points) }
+}
+
+pub(crate) fn generators_of_g1(bytes: &[u8], count: usize) -> Result<Vec<Affine<Fp>>, SetupError> {
+    let points = decode_g1_exactly::<Fp>(bytes, count);
+    points.filter(|points| !points.contains(&Affine::blank())).ok_or(DAMAGED)
 }

@@ -14,11 +14,12 @@ mod relation;
 mod share;
 mod verify;
 
+pub(crate) use blame::is_weighted_sum;
 pub(crate) use ciphertext::{Header, Slot, Verified};
-pub(crate) use combine::Committee;
+pub(crate) use combine::{Committee, Quorum};
 pub(crate) use dealer::{Dealer, share_out};
 pub(crate) use encrypt::{Encapsulation, SECRET_WIDTH, Sender};
 pub(crate) use opening::{opened, replay};
-pub(crate) use relation::{Equations, Relation};
+pub(crate) use relation::{Equations, Relation, Term};
 pub(crate) use share::{Audit, Bases, Holding, ShareForm, mask};
 pub(crate) use verify::Verifier;

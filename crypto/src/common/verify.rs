@@ -63,9 +63,11 @@ impl<K: Kernel> Verifier<K> {
 
 /// The multiples of the fixed bases. Each method takes up to `K::LANES` ciphertexts.
 struct Tables<K> {
-    in_g1: Vec<WideBase<Point<K>, Point<Fp>>>,
-    in_g2: Vec<WideBase<Point<Fp2<K>>, Point<Fp2<Fp>>>>,
+    in_g1: Vec<Base<K, Fp>>,
+    in_g2: Vec<Base<Fp2<K>, Fp2<Fp>>>,
 }
+
+type Base<F, S> = WideBase<Point<F>, Point<S>>;
 
 /// A ciphertext that has passed the checks that need no lanes.
 struct Parsed<'a> {
@@ -177,7 +179,7 @@ fn normalized<F: Field, S: Field<Kernel = Fp>>(packs: &[Point<F>]) -> Vec<Affine
 
 fn image<F: Field, S: Field<Kernel = Fp>>(
     equations: &Equations<S>,
-    tables: &[WideBase<Point<F>, Point<S>>],
+    tables: &[Base<F, S>],
     sum: &[Term],
     lanes: &[Assignment],
 ) -> Point<F>
@@ -191,7 +193,7 @@ where
 /// than fixed bases to the rest, so those are not computed.
 fn matching_lanes<F: Field, S: Field<Kernel = Fp>>(
     equations: &Equations<S>,
-    tables: &[WideBase<Point<F>, Point<S>>],
+    tables: &[Base<F, S>],
     lanes: &[Assignment],
     point: impl Fn(usize) -> Point<F>,
 ) -> LaneMask

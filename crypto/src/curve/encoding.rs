@@ -135,3 +135,8 @@ pub(crate) fn decode_g1_all<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Option<V
     );
     points.into_iter().map(Result::ok).collect()
 }
+
+/// The same, if `bytes` are just `count` points.
+pub(crate) fn decode_g1_exactly<K: Kernel>(bytes: &[u8], count: usize) -> Option<Vec<Affine<Fp>>> {
+    (bytes.len() == count * G1_BYTES).then(|| decode_g1_all::<K>(bytes.as_chunks().0))?
+}

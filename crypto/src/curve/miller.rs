@@ -145,6 +145,21 @@ impl<K: Kernel> LineTable<K> {
         &lines[index % Self::PACKS_PER_GROUP]
     }
 
+    /// The lines of the point that `points` names for each lane.
+    pub fn gather(&self, points: impl Iterator<Item = Option<usize>>) -> Lines<K> {
+        let mut lines = vec![[Fp2::<K>::blank(); 2]; STEPS];
+        for (lane, point) in points.enumerate() {
+            let Some(point) = point else { continue };
+            let source = self.get(point / K::LANES).0.as_flattened().iter().flat_map(|c| &c.0);
+            for (target, source) in
+                lines.as_flattened_mut().iter_mut().flat_map(|c| &mut c.0).zip(source)
+            {
+                target.copy_lane(lane, source, point % K::LANES);
+            }
+        }
+        Lines(lines)
+    }
+
     /// Computes the lines of the first `packs` packs now.
     pub fn warm_up(&self, packs: usize) {
         let groups = packs.min(self.packs()).div_ceil(Self::PACKS_PER_GROUP);

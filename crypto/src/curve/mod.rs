@@ -4,6 +4,7 @@ mod encoding;
 mod final_exp;
 mod miller;
 mod multiply;
+mod partners;
 mod point;
 mod split;
 #[cfg(test)]
@@ -11,7 +12,7 @@ mod tests;
 
 use blstrs::Scalar;
 pub(crate) use encoding::{
-    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g2, encode_g1,
+    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_g2, encode_g1,
 };
 use ff::Field as _;
 pub(crate) use final_exp::final_exponentiation;
@@ -19,6 +20,7 @@ pub(crate) use miller::{LineTable, Lines, miller_loop, miller_loop_unprepared, p
 pub(crate) use multiply::{
     Exponent, FixedBase, Multiples, WideBase, linear_combinations, weighted_sum,
 };
+pub(crate) use partners::Partners;
 pub(crate) use point::{Affine, Point};
 pub(crate) use split::{Split, SplitBase, split_sum, weighted_rows};
 

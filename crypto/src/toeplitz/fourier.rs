@@ -20,7 +20,7 @@ use crate::{
 const WIDTH: usize = 4;
 
 /// The powers of a root of unity of order m.
-pub(super) struct Fourier(Vec<Scalar>);
+pub(crate) struct Fourier(Vec<Scalar>);
 
 impl Fourier {
     pub fn new(log_order: u8) -> Self {
@@ -28,7 +28,11 @@ impl Fourier {
         Self(powers(root).take(1 << log_order).collect())
     }
 
-    pub fn moments(self) -> Matrix {
+    pub fn roots(&self) -> &[Scalar] {
+        &self.0
+    }
+
+    pub(super) fn moments(self) -> Matrix {
         let order = self.0.len();
         Box::new(move |s, point| match point == order {
             true => Scalar::from(u64::from(s == 0)),
@@ -36,7 +40,7 @@ impl Fourier {
         })
     }
 
-    pub fn interpolation(self) -> Matrix {
+    pub(super) fn interpolation(self) -> Matrix {
         let order = self.0.len();
         let share = Scalar::TWO_INV.pow_vartime([order.ilog2().into()]);
         // The roots of unity give entries 1 to m, and zero mends entry 0, which aliases entry m.
@@ -73,7 +77,11 @@ impl Fourier {
     }
 
     /// In Stockham's order, which keeps butterflies with the same twiddle factor in one pack.
-    fn transform<G: Rotate + Packed>(&self, mut values: Vec<G>, cancel: &Cancel) -> Option<Vec<G>> {
+    pub fn transform<G: Rotate + Packed>(
+        &self,
+        mut values: Vec<G>,
+        cancel: &Cancel,
+    ) -> Option<Vec<G>> {
         let (half, lanes) = (self.0.len() / 2, G::Kernel::LANES);
         for gap in (0..=half.ilog2()).rev().map(|level| 1 << level) {
             let pairs = cancellable(half.div_ceil(lanes), cancel, |pack| {

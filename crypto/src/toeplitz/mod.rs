@@ -17,6 +17,7 @@ mod toom;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use blstrs::{G2Affine, Scalar};
+pub(crate) use fourier::Fourier;
 use group::CurveAffine;
 use product::Product;
 use shape::Shape;
@@ -126,6 +127,15 @@ impl<K: Kernel> Engine<K> {
             None => product::cancellable(rows, cancel, |row| self.row(column, row))
                 .map(|rows| pack_all(&rows)),
         }
+    }
+
+    /// Whether `multiply` costs less than pairing the `entries` of a column that are not the
+    /// identity one by one, for as many rows and one more.
+    pub fn is_quicker_than_sparse(&self, rows: usize, entries: usize) -> bool {
+        let shapes = self.classes.iter().map(|class| &class.table.shape);
+        let mut costs =
+            shapes.filter(|shape| shape.size() >= rows).map(|shape| shape.cost(K::LANES));
+        costs.next().is_some_and(|cost| cost * K::LANES < shape::sparse_cost(entries))
     }
 
     /// One row, from the definition.

@@ -159,6 +159,11 @@ impl Shape {
     }
 }
 
+/// The cost, in one lane, of pairing each of `entries` with the others' rows and one more row.
+pub(super) fn sparse_cost(entries: usize) -> usize {
+    (entries + 1) * cost::MILLER_SQUARINGS + entries * entries * cost::MILLER_LINES
+}
+
 fn toom_cost(toom: &Toom) -> usize {
     let gates = toom.circuits.iter().flat_map(|circuit| circuit.gates());
     gates
