@@ -44,6 +44,7 @@
 
 mod backend;
 mod batch;
+mod beat;
 mod btx;
 mod common;
 #[cfg(test)]

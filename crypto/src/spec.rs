@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Backend, SetupError, btx::Btx, per_tx::PerTx, plaintext::Plaintext,
+    Backend, SetupError, beat::Beat, btx::Btx, per_tx::PerTx, plaintext::Plaintext,
 };
 
 /// Every backend; the first is the default.
 pub fn backends() -> &'static [&'static dyn Backend] {
-    &[&Btx, &Plaintext, &PerTx]
+    &[&Btx, &Plaintext, &PerTx, &Beat::Plus, &Beat::Mev, &Beat::Weighted]
 }
 
 /// A known backend with its parameters.

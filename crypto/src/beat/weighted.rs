@@ -1,0 +1,209 @@
+//! The function under a sub-batch's key, from one point of each validator in a quorum.
+//!
+//! Validator j sends σⱼ = Σ[k]₁ / skⱼ. For each position and each of j's units ω, the dealer
+//! publishes γ, the function's value there times skⱼ and ω's Shamir share. So the function is
+//! the sum of λ·e(σⱼ, γ) over a quorum of units, with Lagrange's λ. Multiplying σⱼ by λ costs a
+//! pairing for each unit; summing λ·γ over j's units costs one for each validator, after work
+//! in G2 that all sub-batches share. Each batch takes the cheaper way.
+
+use std::ops::Range;
+
+use blstrs::{G2Affine, Scalar};
+use sotto_types::{Blob, ValidatorId, Weights, codec};
+
+use super::cross::Row;
+use crate::{
+    SetupError,
+    common::{Bases, Quorum, keys},
+    curve::{
+        Affine, Group, Partners, Point, Split, SplitBase, decode_g1_exactly, encode_g1, split_sum,
+        weighted_rows,
+    },
+    kernel::{Fp, Fp2, Fp12, Kernel, Packed, pack, unpack_all},
+    parallel, shamir,
+};
+
+/// Costs in multiplications in Fp.
+mod cost {
+    pub const LINES: usize = 2000;
+    pub const MILLER_TERM: usize = 2200;
+    pub const PRODUCT_IN_G1: usize = 2200;
+    pub const DOUBLINGS_IN_G2: usize = 2800;
+    pub const TERM_IN_G2: usize = 3000;
+}
+
+/// How many sums in G2 have their lines in memory at once.
+const MERGED_PER_RUN: usize = 2048;
+/// How many units have their multiples in memory at once, in each task.
+const UNITS_PER_SUM: usize = 32;
+
+pub(super) struct Weighted<K> {
+    weights: Weights,
+    /// γ for position p and unit ω is entry p·W + ω.
+    points: Vec<G2Affine>,
+    partners: Partners<K>,
+}
+
+/// A quorum's shares, ready to be paired.
+pub(super) struct Shares {
+    quorum: Quorum,
+    /// The units that each validator adds, with their coefficients.
+    signers: Vec<(Range<usize>, Vec<Scalar>)>,
+    /// For each sub-batch, λ·σ for each unit, if that is the cheaper way.
+    scaled: Option<Bases>,
+}
+
+impl Shares {
+    pub fn encode(&self) -> Vec<u8> {
+        let validators: Vec<u16> = self.quorum.units.iter().map(|&id| id as u16).collect();
+        codec::encode(&(validators, Blob::from(encode_g1(&self.quorum.rows.concat()))))
+    }
+}
+
+impl<K: Kernel> Weighted<K> {
+    pub fn load(weights: &Weights, domain: usize, bytes: &[u8]) -> Result<Self, SetupError> {
+        let points = keys::points_in_g2(bytes, (domain + 1) * weights.total().0 as usize)?;
+        Ok(Self { weights: weights.clone(), partners: Partners::new(points.clone()), points })
+    }
+
+    pub fn warm_up(&self) {
+        self.partners.warm_up();
+    }
+
+    /// Refuses all but distinct validators who reach a quorum with the last of them.
+    pub fn decode(&self, bytes: &[u8], sub_batches: usize) -> Option<Quorum> {
+        let (validators, points): (Vec<ValidatorId>, Blob) = codec::decode(bytes).ok()?;
+        let (_, earlier) = validators.split_last()?;
+        let weight = |of: &[ValidatorId]| self.weights.sum(of.iter().copied());
+        let is_new = |(at, id): (usize, &ValidatorId)| {
+            id.index() < self.weights.validators() && !validators[..at].contains(id)
+        };
+        let quorum = self.weights.quorum();
+        if weight(earlier) >= quorum
+            || weight(&validators) < quorum
+            || !validators.iter().enumerate().all(is_new)
+        {
+            return None;
+        }
+        let points = decode_g1_exactly::<K>(&points, sub_batches * validators.len())?;
+        let rows = points.chunks(validators.len()).map(<[_]>::to_vec).collect();
+        Some(Quorum { units: validators.into_iter().map(ValidatorId::index).collect(), rows })
+    }
+
+    /// `rows` are all that the shares will be asked for.
+    pub fn prepare(&self, quorum: Quorum, rows: &[Row]) -> Shares {
+        let mut missing = self.weights.quorum().0 as usize;
+        let ranges = quorum.units.iter().map(|&validator| {
+            let units = shamir::units(&self.weights, ValidatorId(validator as u16));
+            let taken = units.len().min(missing);
+            missing -= taken;
+            units.start..units.start + taken
+        });
+        let ranges: Vec<Range<usize>> = ranges.collect();
+        let units: Vec<usize> = ranges.iter().cloned().flatten().collect();
+        let mut coefficients = shamir::lagrange_coefficients(&units).into_iter();
+        let signer = |units: Range<usize>| {
+            let own = coefficients.by_ref().take(units.len()).collect();
+            (units, own)
+        };
+        let signers: Vec<(_, Vec<Scalar>)> = ranges.into_iter().map(signer).collect();
+
+        let lines = if matches!(self.partners, Partners::Prepared(_)) { 0 } else { cost::LINES };
+        let by_unit =
+            rows.len() * (cost::MILLER_TERM + lines) + quorum.rows.len() * cost::PRODUCT_IN_G1;
+        let each_position =
+            signers.len() * (cost::DOUBLINGS_IN_G2 + cost::LINES) + units.len() * cost::TERM_IN_G2;
+        let merged =
+            rows.len() * signers.len() * cost::MILLER_TERM + positions(rows).len() * each_position;
+        let scaled = (units.len() * by_unit <= merged).then(|| scale::<K>(&quorum, &signers));
+        Shares { quorum, signers, scaled }
+    }
+
+    /// The function at each of `rows`, less the cross terms.
+    pub fn pads(&self, shares: &Shares, rows: &[Row], cross: &[Fp12<Fp>]) -> Vec<Fp12<Fp>> {
+        let Some(scaled) = &shares.scaled else { return self.merged_pads(shares, rows, cross) };
+        let terms = |row: usize| {
+            let first = rows[row].position * self.weights.total().0 as usize;
+            let units = shares.signers.iter().flat_map(|(units, _)| units.clone());
+            scaled[rows[row].sub_batch]
+                .iter()
+                .copied()
+                .zip(units.map(|unit| first + unit))
+                .collect()
+        };
+        self.partners.reduced(rows.len(), &terms, cross)
+    }
+
+    fn merged_pads(&self, shares: &Shares, rows: &[Row], cross: &[Fp12<Fp>]) -> Vec<Fp12<Fp>> {
+        let mut pads = vec![Fp12::blank(); rows.len()];
+        for run in positions(rows).chunks(MERGED_PER_RUN / shares.signers.len()) {
+            let partners = Partners::<K>::new(self.merge(shares, run));
+            partners.warm_up();
+            // In order of position, so that neighbours find each other's lines in the cache.
+            let place = |row: usize| Some((run.binary_search(&rows[row].position).ok()?, row));
+            let mut chosen: Vec<(usize, usize)> = (0..rows.len()).filter_map(place).collect();
+            chosen.sort_unstable();
+            let terms = |at: usize| {
+                let (place, row) = chosen[at];
+                let points = shares.quorum.rows[rows[row].sub_batch].iter().copied();
+                points.zip((place..).step_by(run.len())).collect()
+            };
+            let cross: Vec<_> = chosen.iter().map(|&(_, row)| cross[row]).collect();
+            for (&(_, row), pad) in
+                chosen.iter().zip(partners.reduced(chosen.len(), &terms, &cross))
+            {
+                pads[row] = pad;
+            }
+        }
+        pads
+    }
+
+    /// For each signer in turn, Σ λ·γ over its units at each of `positions`.
+    fn merge(&self, shares: &Shares, positions: &[usize]) -> Vec<G2Affine> {
+        let weight = self.weights.total().0 as usize;
+        let sums = shares.signers.iter().flat_map(|(units, coefficients)| {
+            let sum =
+                move |position| (&self.points[position * weight..][units.clone()], coefficients);
+            positions.iter().map(sum)
+        });
+        let sums: Vec<(&[G2Affine], &Vec<Scalar>)> = sums.collect();
+        let packs: Vec<_> = sums.chunks(K::LANES).collect();
+        let packs = parallel::map(packs.len(), |pack| sums_in_g2::<K>(packs[pack]));
+        let points: Vec<Affine<Fp2<Fp>>> = unpack_all(&Point::to_affine_all(&packs));
+        points.iter().take(sums.len()).map(G2Affine::from).collect()
+    }
+}
+
+/// The distinct positions, in order.
+fn positions(rows: &[Row]) -> Vec<usize> {
+    let mut positions: Vec<_> = rows.iter().map(|row| row.position).collect();
+    positions.sort_unstable();
+    positions.dedup();
+    positions
+}
+
+fn scale<K: Kernel>(quorum: &Quorum, signers: &[(Range<usize>, Vec<Scalar>)]) -> Bases {
+    let by_signer = parallel::map(signers.len(), |signer| {
+        let column: Bases = quorum.rows.iter().map(|row| vec![row[signer]]).collect();
+        weighted_rows::<K>(&column, &signers[signer].1.chunks(1).collect::<Vec<_>>())
+    });
+    let row = |row: usize| by_signer.iter().flat_map(|rows| &rows[row]).copied().collect();
+    (0..quorum.rows.len()).map(row).collect()
+}
+
+/// In each lane, the sum of its points times its scalars.
+fn sums_in_g2<K: Kernel>(lanes: &[(&[G2Affine], &Vec<Scalar>)]) -> Point<Fp2<K>> {
+    let term = |unit: usize| {
+        let points =
+            lanes.iter().map(|(points, _)| points.get(unit).map_or(Affine::blank(), Affine::from));
+        let scalars =
+            lanes.iter().map(|(_, scalars)| scalars.get(unit).copied().unwrap_or_default());
+        let points: Affine<Fp2<K>> = pack::<_, Affine<Fp2<Fp>>>(&points.collect::<Vec<_>>());
+        (SplitBase::new(&points.to_point()), Split::each(scalars))
+    };
+    let units = lanes.iter().map(|(points, _)| points.len()).max().unwrap_or_default();
+    (0..units).step_by(UNITS_PER_SUM).fold(Point::blank(), |sum, first| {
+        let terms: Vec<_> = (first..units.min(first + UNITS_PER_SUM)).map(term).collect();
+        sum.plus(&split_sum(terms.iter().map(|(base, scalars)| (base, scalars))))
+    })
+}
