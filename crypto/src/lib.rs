@@ -46,6 +46,7 @@ mod backend;
 mod batch;
 mod beat;
 mod btx;
+mod cgpw;
 mod common;
 #[cfg(test)]
 mod conformance;

@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Backend, SetupError, beat::Beat, btx::Btx, per_tx::PerTx, plaintext::Plaintext,
+    Backend, SetupError, beat::Beat, btx::Btx, cgpw::Cgpw, per_tx::PerTx, plaintext::Plaintext,
 };
 
 /// Every backend; the first is the default.
 pub fn backends() -> &'static [&'static dyn Backend] {
-    &[&Btx, &Plaintext, &PerTx, &Beat::Plus, &Beat::Mev, &Beat::Weighted]
+    &[&Btx, &Plaintext, &PerTx, &Beat::Plus, &Beat::Mev, &Cgpw, &Beat::Weighted]
 }
 
 /// A known backend with its parameters.

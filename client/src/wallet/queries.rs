@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use sotto_api::ErrorCode;
+use sotto_api::{DropReason, ErrorCode};
 use sotto_types::TxId;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -29,7 +29,7 @@ impl Wallet {
 
     pub(super) async fn faucet(&self, to: &AccountRef, patience: Patience) -> anyhow::Result<()> {
         let (address, deadline) = (self.resolve(to)?, patience.deadline());
-        let ask = async {
+        let ask = async || {
             self.trusted_chain().await?;
             loop {
                 match self.client.faucet(address).await {
@@ -39,9 +39,18 @@ impl Wallet {
                 }
             }
         };
-        let payment = (timeout_at(deadline, ask).await)
-            .map_err(|_| Exit::TimedOut.because("timed out waiting for the faucet to answer"))??;
-        self.conclude(Follower::new(&self.client, payment.id).follow(Goal::Settled, deadline).await)
+        loop {
+            let payment = (timeout_at(deadline, ask()).await).map_err(|_| {
+                Exit::TimedOut.because("timed out waiting for the faucet to answer")
+            })??;
+            let ending =
+                Follower::new(&self.client, payment.id).follow(Goal::Settled, deadline).await;
+            // Some schemes' ciphertexts last for moments, and the faucet seals only once.
+            if ending.transaction.reason != Some(DropReason::Expired) {
+                return self.conclude(ending);
+            }
+            output::note("expired    unopened, so the faucet is asked again");
+        }
     }
 
     pub(super) async fn transaction_status(

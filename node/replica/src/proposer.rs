@@ -14,8 +14,9 @@ const SLOW_AT_BLOCKS: usize = 4;
 pub(crate) const STOP_AT_BLOCKS: usize = 6;
 
 pub(crate) struct Proposer {
-    /// The round in which the mempool was found to hold nothing to propose.
-    found_empty: Option<Round>,
+    /// The round in which the mempool was found to hold nothing to propose, and the time at which
+    /// the scheme's batch rules may take what they refused then.
+    found_empty: Option<(Round, Timestamp)>,
     pub wake_at: Timestamp,
     pub ordering: Option<Box<dyn Ordering>>,
 }
@@ -43,22 +44,25 @@ impl Replica {
             return false;
         }
         let (round, must) = (self.consensus.round(), self.now >= turn.closes);
-        let worth_looking = must || self.proposer.found_empty != Some(round);
-        let payload = if worth_looking { self.choose_payload(&turn, must) } else { Vec::new() };
+        let time = BatchTime { block: turn.time, last_batch: turn.parent.latest_payload_time() };
+        let change = self.chain.rules.decryptor.rules_change_at(time);
+        let worth_looking = must || self.proposer.found_empty != Some((round, change));
+        let payload =
+            if worth_looking { self.choose_payload(&turn, time, must) } else { Vec::new() };
         if payload.is_empty() && !must {
-            (self.proposer.found_empty, self.proposer.wake_at) = (Some(round), turn.closes);
+            self.proposer.found_empty = Some((round, change));
+            self.proposer.wake_at = turn.closes.min(change);
             return false;
         }
         self.run_consensus(consensus::Event::Propose(payload));
         true
     }
 
-    fn choose_payload(&mut self, turn: &Turn, must: bool) -> Vec<Blob> {
+    fn choose_payload(&mut self, turn: &Turn, time: BatchTime, must: bool) -> Vec<Blob> {
         let ancestors = self.slots.branch(&turn.parent.reference());
         if ancestors.blocks() >= if must { STOP_AT_BLOCKS } else { SLOW_AT_BLOCKS } {
             return Vec::new();
         }
-        let time = BatchTime { block: turn.time, last_batch: turn.parent.latest_payload_time() };
         let nonces = |sender: &_| ancestors.next_nonce(&self.ledger, sender);
         // A sealed transfer in an ancestor may empty the account, and its queue would ride free.
         let budget = |sender: &_| {
