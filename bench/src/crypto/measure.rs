@@ -1,6 +1,6 @@
 //! Timing the phases through the interface that a node uses.
 
-use std::{hint::black_box, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, hint::black_box, sync::Arc, time::Instant};
 
 use anyhow::{Context as _, ensure};
 use blstrs::{G1Affine, G2Affine, pairing};
@@ -9,10 +9,11 @@ use rand::RngExt;
 use rayon::prelude::*;
 use sotto_crypto::{
     Batch, BatchTime, Cancel, Context, Decryptor, Encryptor, KernelChoice, Labelled, Setup, Sharer,
+    Sharing,
 };
-use sotto_types::{BlockId, ValidatorId};
+use sotto_types::{BlockId, ValidatorId, Weight};
 
-use super::report::{Phases, Quoted, Report, SetupTimes};
+use super::report::{Phases, Report, SetupTimes, Traffic};
 use crate::{machine, progress};
 
 const PLAINTEXT_BYTES: usize = 128;
@@ -27,7 +28,7 @@ struct Committee<'a> {
 struct Run {
     ms: Phases,
     ciphertext_overhead_bytes: usize,
-    share_bytes: usize,
+    batch: Batch,
 }
 
 /// Works on the current rayon pool, and fails if any plaintext comes out wrong.
@@ -40,11 +41,13 @@ pub fn measure(setup: &Setup, batch: usize, runs: usize) -> anyhow::Result<Repor
     let (node, load) = timed(|| setup.decryptor(&keys.decryption_key));
     let node = node?;
     let (encryptor, prepare_encryption) = timed(|| setup.encryptor(&keys.encryption_key));
-    let quorum = (setup.weights.iter().zip(&keys.secret_keys))
-        .take(setup.weights.quorum().0 as usize)
+    let sharers = (setup.weights.iter().zip(&keys.secret_keys))
         .map(|((validator, _), secret)| Ok((validator, node.sharer(validator, secret)?)))
         .collect::<anyhow::Result<Vec<_>>>()?;
-    let committee = Committee { encryptor: &*encryptor?, node: &*node, quorum: &quorum };
+    let weight_before = |end: usize| setup.weights.sum(sharers[..end].iter().map(|(id, _)| *id));
+    let needed = (0..sharers.len()).filter(|&end| weight_before(end) < setup.weights.quorum());
+    let quorum = &sharers[..needed.count()];
+    let committee = Committee { encryptor: &*encryptor?, node: &*node, quorum };
     progress.inc(1);
 
     // A node checks and builds its tables once, in the first batch of each size.
@@ -58,6 +61,16 @@ pub fn measure(setup: &Setup, batch: usize, runs: usize) -> anyhow::Result<Repor
         progress.inc(1);
     }
 
+    // A share's length follows from its sender's weight.
+    let mut lengths = BTreeMap::<Weight, usize>::new();
+    let share_bytes = sharers.iter().map(|(validator, sharer)| {
+        let length = lengths.entry(setup.weights.of(*validator));
+        *length.or_insert_with(|| sharer.share(&first.batch).0.len())
+    });
+    let mut share_bytes: Vec<usize> = share_bytes.collect();
+    share_bytes.sort_unstable();
+    let largest = share_bytes[share_bytes.len() - 1];
+
     let pairing_ms = median(pairings);
     let ms = Phases::from_fn(|phase| median(samples.iter().map(phase).collect()));
     Ok(Report {
@@ -68,11 +81,17 @@ pub fn measure(setup: &Setup, batch: usize, runs: usize) -> anyhow::Result<Repor
         max_batch: setup.max_batch,
         threads: rayon::current_num_threads(),
         validators: setup.weights.validators(),
+        total_weight: setup.weights.total().0,
         shares_combined: quorum.len(),
         runs,
         plaintext_bytes: PLAINTEXT_BYTES,
         ciphertext_overhead_bytes: first.ciphertext_overhead_bytes,
-        share_bytes: first.share_bytes,
+        share_bytes: largest,
+        bytes_per_validator: Traffic {
+            sent: largest * (sharers.len() - 1),
+            received: share_bytes[1..].iter().sum(),
+        },
+        fast_path: node.sharing() != Sharing::SlowPath,
         encryption_key_bytes: keys.encryption_key.len(),
         decryption_key_bytes: keys.decryption_key.len(),
         pairing_ms,
@@ -84,7 +103,7 @@ pub fn measure(setup: &Setup, batch: usize, runs: usize) -> anyhow::Result<Repor
             prepare_encryption,
             first_decryption: first.ms.decryption,
         },
-        quoted: Quoted::for_run(setup.backend.name(), batch),
+        quoted: setup.backend.backend().quoted(setup, batch),
     })
 }
 
@@ -95,13 +114,15 @@ impl Committee<'_> {
             (0..size).map(|_| rand::rng().random()).collect();
         let seal = |(index, plaintext): (usize, &[u8; PLAINTEXT_BYTES])| {
             let label = index.to_le_bytes();
-            let bytes = self.encryptor.encrypt(&label, plaintext, time, &mut rand::rng());
+            // As in the papers' timings, no ciphertext loses its place to a collision.
+            let bytes = self.encryptor.encrypt_at(&label, plaintext, time, index, &mut rand::rng());
             Labelled { label: label[..].into(), bytes: bytes.into() }
         };
         let (sealed, encrypt) =
             timed(|| plaintexts.par_iter().enumerate().map(seal).collect::<Vec<_>>());
         let (verdicts, verify) = timed(|| node.verify(&sealed));
         let context = Context { block: BlockId(rand::rng().random()), ..Context::default() };
+        let time = BatchTime { block: self.encryptor.expiry(time), ..time };
         let batch =
             Batch { context, time, ciphertexts: verdicts.into_iter().collect::<Result<_, _>>()? };
 
@@ -125,7 +146,7 @@ impl Committee<'_> {
         Ok(Run {
             ms: Phases { encrypt, verify, share, precompute, combine, open, decryption, replay },
             ciphertext_overhead_bytes: sealed[0].bytes.len() - PLAINTEXT_BYTES,
-            share_bytes: shares[0].1.0.len(),
+            batch,
         })
     }
 }

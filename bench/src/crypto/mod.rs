@@ -1,13 +1,16 @@
 //! `sotto bench crypto`: the cost of each phase of a backend, on one batch.
 
+mod comparison;
 mod measure;
 mod report;
 
-use std::num::NonZero;
+use std::{num::NonZero, path::PathBuf, str::FromStr};
 
+use comparison::Comparison;
 use sotto_client::output;
-use sotto_crypto::{BackendSpec, MAX_BATCH, Setup};
-use sotto_types::Weights;
+use sotto_crypto::{BackendSpec, MAX_BATCH, Setup, SetupError, backends};
+use sotto_deploy::Stakes;
+use sotto_types::{Weight, Weights};
 
 /// A chain's default block size. Keys dealt for it show what smaller batches really cost.
 const DEFAULT_MAX_BATCH: usize = 512;
@@ -15,9 +18,10 @@ const DEFAULT_MAX_BATCH: usize = 512;
 /// Time each phase of a backend on one batch
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The scheme, as NAME or NAME:key=value; `btx:product=fft` is the papers' FFT method
-    #[arg(long, value_name = "NAME", default_value_t)]
-    backend: BackendSpec,
+    /// The scheme, as NAME or NAME:key=value, or `all`; repeat it to compare several.
+    /// `btx:product=fft` is the papers' FFT method
+    #[arg(long, value_name = "NAME", default_value = BackendSpec::default().name())]
+    backend: Vec<Choice>,
     /// Ciphertexts in the batch
     #[arg(long, value_name = "B", default_value_t = 512, value_parser = batch_size())]
     batch: usize,
@@ -27,12 +31,47 @@ pub struct Args {
     /// Threads to work on
     #[arg(long, value_name = "T", default_value = "1")]
     threads: NonZero<u8>,
-    /// Validators, each of weight one; a quorum's shares are combined
+    /// Validators; a quorum's shares are combined
     #[arg(long, value_name = "N", default_value_t = 4)]
     validators: usize,
+    /// The sum of their weights, spread evenly [default: one each]
+    #[arg(long, value_name = "W")]
+    total_weight: Option<u32>,
+    /// Weigh them by the largest stakes in this CSV file, as `testnet` does
+    #[arg(long, value_name = "FILE", conflicts_with = "total_weight")]
+    stakes: Option<PathBuf>,
     /// Times to run every phase; the median is reported
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZero<u16>,
+}
+
+/// One backend, or all of them with their default parameters.
+#[derive(Debug, Clone)]
+struct Choice(Vec<BackendSpec>);
+
+impl FromStr for Choice {
+    type Err = SetupError;
+
+    fn from_str(text: &str) -> Result<Self, SetupError> {
+        let specs = match text.trim().eq_ignore_ascii_case("all") {
+            true => backends().iter().map(|backend| backend.name().parse()).collect(),
+            false => text.parse().map(|spec| vec![spec]),
+        };
+        specs.map(Self)
+    }
+}
+
+impl Args {
+    fn weights(&self) -> anyhow::Result<Weights> {
+        if let Some(path) = &self.stakes {
+            return Ok(Stakes::read(path)?.round(self.validators)?.weights);
+        }
+        let count = Weights::equal(self.validators)?.total().0;
+        let total = self.total_weight.unwrap_or(count);
+        anyhow::ensure!(total >= count, "--total-weight {total} is less than --validators {count}");
+        let weight = |validator| Weight(total / count + u32::from(validator < total % count));
+        Ok(Weights::new((0..count).map(weight).collect())?)
+    }
 }
 
 fn batch_size() -> clap::builder::RangedU64ValueParser<usize> {
@@ -46,18 +85,27 @@ pub fn run(args: &Args, json: bool) -> anyhow::Result<()> {
         "--batch {} is more than --max-batch {max_batch}",
         args.batch
     );
-    let weights = Weights::equal(args.validators)?;
-    let setup = Setup { backend: args.backend.clone(), weights, max_batch };
+    let weights = args.weights()?;
+    let specs = args.backend.iter().flat_map(|choice| &choice.0).cloned();
+    let setups: Vec<_> =
+        specs.map(|backend| Setup { backend, weights: weights.clone(), max_batch }).collect();
+    // Before any is timed, so that a long comparison does not fail at its end.
+    setups.iter().try_for_each(Setup::check)?;
 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.get().into()).build()?;
-    let report = pool.install(|| measure::measure(&setup, args.batch, args.runs.get().into()))?;
-    output::result(json, &report, &report)
+    let measure =
+        |setup| pool.install(|| measure::measure(setup, args.batch, args.runs.get().into()));
+    let runs = setups.iter().map(measure).collect::<anyhow::Result<Vec<_>>>()?;
+    if let [report] = &runs[..] {
+        return output::result(json, report, report);
+    }
+    let comparison = Comparison { runs };
+    output::result(json, &comparison, &comparison)
 }
 
 #[cfg(test)]
 mod tests {
     use clap::Parser;
-    use sotto_crypto::backends;
 
     use super::*;
 
@@ -90,13 +138,44 @@ mod tests {
     }
 
     #[test]
+    fn a_comparison_shows_a_weighted_share_against_virtual_ones() {
+        let line =
+            "crypto --backend beat-plus --backend beat-weighted --validators 3 --total-weight 14";
+        let args = parse(line).unwrap();
+        let runs = args.backend.iter().map(|choice| {
+            let (backend, weights) = (choice.0[0].clone(), args.weights().unwrap());
+            measure::measure(&Setup { backend, weights, max_batch: 8 }, 8, 1).unwrap()
+        });
+        let comparison = Comparison { runs: runs.collect() };
+        let figures = comparison.runs.iter().map(|run| {
+            (
+                run.shares_combined,
+                run.bytes_per_validator.sent,
+                run.bytes_per_validator.received,
+                run.fast_path,
+            )
+        });
+        // Weights 5, 5 and 4, and two sub-batches.
+        let (virtual_shares, weighted) = (2 * (80 + 5 * 2 * 48), 2 * (48 + 2 * 48));
+        assert!(
+            figures.eq([(2, virtual_shares, virtual_shares, true), (2, weighted, weighted, false)])
+        );
+        let text = comparison.to_string();
+        assert!(text.contains("242.0") && text.contains("- beat-weighted: Table 3"), "{text}");
+        assert_eq!(parse("crypto --backend all").unwrap().backend[0].0.len(), backends().len());
+    }
+
+    #[test]
     fn sizes_out_of_range_are_refused() {
         for flags in ["--batch 0", "--batch 4097", "--threads 0", "--runs 0", "--backend btx:x=1"] {
             assert!(parse(&format!("crypto {flags}")).is_err(), "{flags}");
         }
-        for (flags, cause) in
-            [("--batch 9 --max-batch 8", "--max-batch 8"), ("--validators 0", "validators")]
-        {
+        for (flags, cause) in [
+            ("--batch 9 --max-batch 8", "--max-batch 8"),
+            ("--validators 0", "validators"),
+            ("--total-weight 3", "less than --validators 4"),
+            ("--backend all --total-weight 400", "per-tx needs"),
+        ] {
             let error = run(&parse(&format!("crypto {flags}")).unwrap(), true).unwrap_err();
             assert!(error.to_string().contains(cause), "{error}");
         }

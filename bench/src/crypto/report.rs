@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use sotto_client::output;
+use sotto_crypto::Quoted;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -14,11 +15,16 @@ pub struct Report {
     pub max_batch: usize,
     pub threads: usize,
     pub validators: usize,
+    pub total_weight: u32,
     pub shares_combined: usize,
     pub runs: usize,
     pub plaintext_bytes: usize,
     pub ciphertext_overhead_bytes: usize,
+    /// The heaviest validator's.
     pub share_bytes: usize,
+    pub bytes_per_validator: Traffic,
+    /// Whether shares may ride on commit votes, or there are none to wait for.
+    pub fast_path: bool,
     pub encryption_key_bytes: usize,
     pub decryption_key_bytes: usize,
     /// One blstrs pairing on one thread.
@@ -70,44 +76,34 @@ pub struct SetupTimes {
     pub first_decryption: f64,
 }
 
-/// A paper's own figures for the same batch size, in milliseconds for the whole batch.
+/// The shares of one batch, each sent to every other validator.
 #[derive(Debug, Serialize)]
-pub struct Quoted {
-    pub source: &'static str,
-    pub verify: f64,
-    pub share: f64,
-    pub precompute: f64,
-    pub open: f64,
-}
-
-impl Quoted {
-    pub fn for_run(backend: &str, batch: usize) -> Option<Self> {
-        let source = "Table 4 of the BTX paper (Agarwal, Das, Poorebrahim Gilkalaye, Rindal, Shoup): \
-                      the FFT method in AVX-512 code on an Intel Xeon Platinum 8488C";
-        let per_ciphertext = match (backend, batch) {
-            ("btx", 32) => [0.097, 0.035, 0.644, 0.171],
-            ("btx", 64) => [0.097, 0.029, 0.722, 0.171],
-            ("btx", 128) => [0.098, 0.025, 0.801, 0.171],
-            ("btx", 256) => [0.098, 0.022, 0.880, 0.171],
-            ("btx", 512) => [0.100, 0.019, 0.959, 0.171],
-            _ => return None,
-        };
-        let [verify, share, precompute, open] = per_ciphertext.map(|ms| ms * batch as f64);
-        Some(Self { source, verify, share, precompute, open })
-    }
+pub struct Traffic {
+    /// By the heaviest validator.
+    pub sent: usize,
+    /// By the lightest.
+    pub received: usize,
 }
 
 impl Report {
+    pub fn conditions(&self) -> String {
+        let Self { batch, shares_combined, validators, total_weight, threads, kernel, .. } = self;
+        format!(
+            "batch of {batch}, shares from {shares_combined} of {validators} validators, total weight \
+             {total_weight}, threads {threads}, kernel {kernel}"
+        )
+    }
+
     fn table(&self) -> String {
         let (ms, quoted) = (&self.ms, self.quoted.as_ref());
         let rows = [
             ("encrypt", ms.encrypt, None),
-            ("verify", ms.verify, quoted.map(|quoted| quoted.verify)),
-            ("share", ms.share, quoted.map(|quoted| quoted.share)),
-            ("precompute", ms.precompute, quoted.map(|quoted| quoted.precompute)),
+            ("verify", ms.verify, quoted.and_then(|quoted| quoted.verify)),
+            ("share", ms.share, quoted.and_then(|quoted| quoted.share)),
+            ("precompute", ms.precompute, quoted.and_then(|quoted| quoted.precompute)),
             ("combine", ms.combine, None),
-            ("open", ms.open, quoted.map(|quoted| quoted.open)),
-            ("share to open", ms.decryption, None),
+            ("open", ms.open, quoted.and_then(|quoted| quoted.open)),
+            ("share to open", ms.decryption, quoted.map(|quoted| quoted.decryption)),
             ("replay", ms.replay, None),
         ];
         let mut header = vec!["phase", "batch, ms", "each, ms", "each, pairings"];
@@ -126,12 +122,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { backend, kernel, cpu, batch, threads, validators, runs, pairing_ms, .. } = self;
-        writeln!(
-            f,
-            "{backend}: batch {batch}, shares {} of {validators}, threads {threads}, kernel {kernel}",
-            self.shares_combined
-        )?;
+        let Self { backend, cpu, runs, pairing_ms, .. } = self;
+        writeln!(f, "{backend}: {}", self.conditions())?;
         writeln!(
             f,
             "Measured on {cpu}; medians of {runs}. One blstrs pairing: {pairing_ms:.3} ms."
@@ -144,6 +136,12 @@ impl fmt::Display for Report {
             self.share_bytes,
             self.encryption_key_bytes,
             self.decryption_key_bytes,
+        )?;
+        let Traffic { sent, received } = self.bytes_per_validator;
+        let path = if self.fast_path { "fast" } else { "slow" };
+        writeln!(
+            f,
+            "A validator sends at most {sent} bytes and receives {received}, on the {path} path."
         )?;
         let SetupTimes { deal, load, prepare_encryption, first_decryption } = self.setup_ms;
         write!(
