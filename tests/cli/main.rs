@@ -1,6 +1,7 @@
 //! Sotto through its binary: real processes, on loopback, in temporary folders.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "the helpers are test code too")]
 
+mod backends;
 mod bench;
 mod chain;
 mod demo;
