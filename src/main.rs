@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use sotto_bench::{catch_up, crypto, demo, faults, latency, sandwich, soak};
+use sotto_bench::{catch_up, crypto, demo, faults, latency, report, sandwich, soak};
 use sotto_client::{Exit, output::note, wallet};
 use sotto_deploy::{StopSignals, bundle, status, testnet};
 
@@ -40,7 +40,8 @@ enum Command {
 #[derive(Subcommand)]
 enum Bench {
     Crypto(crypto::Args),
-    Latency(latency::Args),
+    Latency(Box<latency::Args>),
+    Report(report::Args),
     Faults(faults::Args),
     Sandwich(sandwich::Args),
     Soak(soak::Args),
@@ -58,7 +59,8 @@ fn main() -> ExitCode {
         Command::Wallet(args) => block_on(wallet::run(args, json)),
         Command::Bench(bench) => match bench {
             Bench::Crypto(args) => crypto::run(&args, json),
-            Bench::Latency(args) => block_on(interruptible(latency::run(args, json))),
+            Bench::Latency(args) => block_on(latency::run(*args, json)),
+            Bench::Report(args) => report::run(&args, json),
             Bench::Faults(args) => faults::run(&args, json),
             Bench::Sandwich(args) => block_on(interruptible(sandwich::run(args, json))),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),

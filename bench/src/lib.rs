@@ -8,6 +8,7 @@ pub mod latency;
 mod load;
 pub mod machine;
 mod progress;
+pub mod report;
 pub mod sandwich;
 mod setting;
 pub mod soak;

@@ -28,6 +28,7 @@ pub use ports::PortLease;
 pub use regions::{FOUR_REGIONS, Geography, LOCAL, RttTable};
 pub use roster::{Roster, RosterChain, RosterNode};
 pub use scratch::ScratchChain;
+pub use sheet::read_text;
 pub use stakes::{Rounded, Stakes};
 pub use stop::StopSignals;
 pub use topology::Topology;

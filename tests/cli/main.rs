@@ -7,6 +7,7 @@ mod chain;
 mod demo;
 mod deploy;
 mod hostile_node;
+mod lab;
 mod privacy;
 mod refusals;
 mod sandwich;

@@ -1,26 +1,33 @@
-//! From what was observed to the figures of a run. `docs/benchmarks.md` defines each.
+//! From what was observed to the figures of a run. `docs/experiments.md` defines each.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use serde::Serialize;
-use sotto_api::{ErrorCode, ExecutedBlock};
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+use sotto_api::{ErrorCode, OpeningPath};
 use sotto_crypto::BackendSpec;
+use sotto_ledger::Outcome;
 
-use super::{Load, Openings};
+use super::{
+    Load, Percentiles, Traffic,
+    clocks::Clocks,
+    statistics::{SLICES, Sample, Samples, mean, milliseconds, round},
+    timeline::{BlockTimeline, Chronicle, Entry, Stages, mean_stages, weigh},
+};
 use crate::load::{Reply, Tally};
 
 const SATURATED_CPU: f64 = 0.9;
 
 pub(super) struct Observed {
     pub tally: Tally,
-    /// For each validator, the blocks that it executed.
-    pub blocks: Vec<Vec<ExecutedBlock>>,
+    pub chronicle: Chronicle,
+    pub kernel: String,
     pub cpu_busy: Option<f64>,
-    pub openings: Openings,
+    pub traffic: Option<Traffic>,
 }
 
 /// Counts and latencies cover the transactions that fell due after the warm-up.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub backend: BackendSpec,
     pub kernel: String,
@@ -38,49 +45,45 @@ pub struct Run {
     pub tps: f64,
     pub proposal_to_execution_ms: Percentiles,
     pub submit_to_execution_ms: Percentiles,
+    pub stages_ms: Stages,
+    pub waited_for: Stages,
     /// Null where there are no shares.
     pub fast_path_share: Option<f64>,
-    pub blocks_opened: Openings,
     pub mean_block_envelopes: Option<f64>,
+    pub sent_bytes_per_validator_per_s: Option<Traffic>,
     pub cpu_busy: Option<f64>,
     pub cpu_saturated: bool,
     pub generator_saturated: bool,
+    /// Only for a deployed chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clocks: Option<Clocks>,
 }
 
-/// Each is null if there was no sample.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Percentiles {
-    pub p50: Option<f64>,
-    pub p90: Option<f64>,
-    pub p99: Option<f64>,
+/// What a report needs, and a terminal does not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Detail {
+    /// The least sample, then every percentile.
+    pub proposal_to_execution_ms: Vec<f64>,
+    pub submit_to_execution_ms: Vec<f64>,
+    pub blocks: Vec<BlockTimeline>,
 }
 
-impl Run {
-    pub(super) fn new(
-        backend: BackendSpec,
-        kernel: String,
-        load: Load,
-        Observed { tally, blocks, cpu_busy, openings }: &Observed,
-    ) -> Self {
-        let Tally { schedule, replies, entered, late_slots, resealed } = tally;
+/// What the blocks say about the load's transactions.
+#[derive(Default)]
+struct Findings<'a> {
+    from_proposal: Vec<Sample>,
+    from_due: Vec<Sample>,
+    executed_in_window: u32,
+    /// Each block that holds measured transactions, and how many.
+    blocks: Vec<(&'a Entry, f64)>,
+}
+
+impl Observed {
+    /// Fails if a transfer of the load had no effect.
+    pub fn figures(self, backend: BackendSpec, load: Load) -> anyhow::Result<(Run, Detail)> {
+        let Tally { schedule, replies, late_slots, resealed, .. } = &self.tally;
         let measured = load.measured_slots();
-        let window = schedule.due(measured.start)..schedule.due(measured.end);
-        let (mut from_proposal, mut from_due, mut in_window) = (Vec::new(), Vec::new(), 0);
-        for (node, blocks) in blocks.iter().enumerate() {
-            for block in blocks {
-                let executed = block.timeline.executed;
-                let ours = block.transactions.iter().filter_map(|tx| entered.get(&tx.id));
-                for &(slot, entry_node) in ours {
-                    in_window += u32::from(node == entry_node && window.contains(&executed));
-                    if measured.contains(&slot) {
-                        from_proposal.push(executed.since(block.time));
-                        from_due.extend(
-                            (node == entry_node).then(|| executed.since(schedule.due(slot))),
-                        );
-                    }
-                }
-            }
-        }
+        let Findings { from_proposal, from_due, executed_in_window, blocks } = self.search(load)?;
 
         let replies = &replies[measured.start as usize..];
         let (mut unsent, mut refusals) = (0, BTreeMap::new());
@@ -93,44 +96,88 @@ impl Run {
         }
         let (offered, executed) = (replies.len() as u64, from_due.len() as u64);
         let (submitted, refused) = (offered - unsent, refusals.values().sum());
-        let sizes: Vec<_> = (blocks[0].iter().filter(|block| window.contains(&block.time)))
-            .map(|block| block.transactions.len())
-            .filter(|&size| size > 0)
-            .collect();
-        Self {
-            kernel,
+        let (from_proposal, from_due) = (Samples::new(from_proposal), Samples::new(from_due));
+        let over_transactions = |of: fn(&Entry) -> Stages| {
+            mean_stages(blocks.iter().flat_map(|(entry, count)| weigh(&of(entry), *count)))
+        };
+        let paths = blocks.iter().flat_map(|(entry, _)| &entry.sightings).map(|seen| seen.path);
+        let fast = paths.map(|path| f64::from(u8::from(path == Some(OpeningPath::Fast))));
+        let sizes = blocks.iter().map(|(entry, _)| entry.block.transactions.len() as f64);
+        let timeline = |(entry, _): &(&Entry, _)| BlockTimeline {
+            height: entry.block.height,
+            proposed_ms: milliseconds(entry.block.time.since(schedule.due(measured.start))),
+            envelopes: entry.block.transactions.len(),
+            stages_ms: entry.stages_ms(),
+        };
+        let detail = Detail {
+            proposal_to_execution_ms: from_proposal.curve(),
+            submit_to_execution_ms: from_due.curve(),
+            blocks: blocks.iter().map(timeline).collect(),
+        };
+        let run = Run {
+            kernel: self.kernel.clone(),
             offered,
             unsent,
             submitted,
             refused,
             refusals,
             executed,
-            not_executed: submitted - refused - executed,
+            not_executed: (submitted - refused).saturating_sub(executed),
             resealed: resealed.iter().filter(|slot| measured.contains(slot)).count(),
-            tps: f64::from(in_window) / f64::from(load.duration_s),
-            proposal_to_execution_ms: Percentiles::of(from_proposal),
-            submit_to_execution_ms: Percentiles::of(from_due),
-            fast_path_share: openings.fast_share().filter(|_| backend.backend().conceals()),
-            blocks_opened: *openings,
-            mean_block_envelopes: (!sizes.is_empty())
-                .then(|| sizes.iter().sum::<usize>() as f64 / sizes.len() as f64),
-            cpu_busy: *cpu_busy,
-            cpu_saturated: cpu_busy.is_some_and(|busy| busy >= SATURATED_CPU),
+            tps: round(f64::from(executed_in_window) / f64::from(load.duration_s)),
+            proposal_to_execution_ms: from_proposal.percentiles(),
+            submit_to_execution_ms: from_due.percentiles(),
+            stages_ms: over_transactions(Entry::stages_ms),
+            waited_for: over_transactions(Entry::waited_for),
+            fast_path_share: mean(fast).filter(|_| backend.backend().conceals()),
+            mean_block_envelopes: mean(sizes),
+            sent_bytes_per_validator_per_s: self.traffic,
+            cpu_busy: self.cpu_busy.map(round),
+            cpu_saturated: self.cpu_busy.is_some_and(|busy| busy >= SATURATED_CPU),
             generator_saturated: unsent > 0 || 100 * late_slots > schedule.slots,
+            clocks: None,
             backend,
-        }
-    }
-}
-
-impl Percentiles {
-    /// By nearest rank.
-    fn of(mut samples: Vec<Duration>) -> Self {
-        samples.sort_unstable();
-        let at = |percent: usize| {
-            let rank = (samples.len() * percent).div_ceil(100).checked_sub(1)?;
-            Some(samples[rank].as_micros() as f64 / 1000.0)
         };
-        Self { p50: at(50), p90: at(90), p99: at(99) }
+        Ok((run, detail))
+    }
+
+    fn search(&self, load: Load) -> anyhow::Result<Findings<'_>> {
+        let (Tally { schedule, entered, .. }, measured) = (&self.tally, load.measured_slots());
+        let window = schedule.due(measured.start)..schedule.due(measured.end);
+        let slice_of = |slot: u64| {
+            ((slot - measured.start) * SLICES as u64 / (measured.end - measured.start)) as usize
+        };
+        let mut found = Findings::default();
+        for entry @ Entry { block, sightings } in self.chronicle.0.values() {
+            let mut counts = [0; SLICES];
+            for tx in &block.transactions {
+                let Some(&(slot, node)) = entered.get(&tx.id) else { continue };
+                ensure!(
+                    tx.outcome == Outcome::Executed,
+                    "transfer {} failed: {}",
+                    tx.id,
+                    tx.outcome
+                );
+                let executed = sightings.iter().find(|seen| seen.node == node);
+                let executed = executed.map(|seen| seen.timeline.executed);
+                found.executed_in_window +=
+                    u32::from(executed.is_some_and(|at| window.contains(&at)));
+                if measured.contains(&slot) {
+                    let slice = slice_of(slot);
+                    counts[slice] += 1;
+                    let time = executed.map(|at| at.since(schedule.due(slot)));
+                    found.from_due.extend(time.map(|time| Sample { time, count: 1, slice }));
+                }
+            }
+            for (slice, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0) {
+                let times = sightings.iter().map(|seen| seen.timeline.executed.since(block.time));
+                found.from_proposal.extend(times.map(|time| Sample { time, count, slice }));
+            }
+            if counts != [0; SLICES] {
+                found.blocks.push((entry, counts.iter().sum::<u64>() as f64));
+            }
+        }
+        Ok(found)
     }
 }
 

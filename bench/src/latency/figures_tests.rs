@@ -1,19 +1,37 @@
-use sotto_api::{ExecutedTransaction, Timeline};
-use sotto_ledger::Outcome;
+use std::time::Duration;
+
+use sotto_api::{ExecutedBlock, ExecutedTransaction, Timeline};
 use sotto_types::TxId;
 
 use super::*;
-use crate::load::Schedule;
+use crate::{latency::Estimate, load::Schedule};
 
 const MS: Duration = Duration::from_millis(1);
 
 #[test]
 fn percentiles_are_by_nearest_rank() {
-    let all = |p50, p90, p99| Percentiles { p50, p90, p99 };
-    let of = |count: u32| Percentiles::of((1..=count).rev().map(|ms| ms * MS).collect());
-    assert_eq!(of(200), all(Some(100.0), Some(180.0), Some(198.0)));
-    assert_eq!(of(1), all(Some(1.0), Some(1.0), Some(1.0)));
-    assert_eq!(of(0), all(None, None, None));
+    let of = |samples: Vec<(u32, u64)>| {
+        let sample = |(ms, count)| Sample { time: ms * MS, count, slice: 0 };
+        let all = Samples::new(samples.into_iter().map(sample).collect()).percentiles();
+        [all.p50, all.p90, all.p99, all.mean]
+    };
+    assert_eq!(
+        of((1..=200).rev().map(|ms| (ms, 1)).collect()),
+        [100.0, 180.0, 198.0, 100.5].map(Some)
+    );
+    assert_eq!(of(vec![(7, 1), (2, 9)]), [2.0, 2.0, 7.0, 2.5].map(Some));
+    assert_eq!(of(Vec::new()), [None; 4]);
+}
+
+#[test]
+fn intervals_are_students_over_runs_or_over_the_slices_of_a_single_run() {
+    let slices = [1.0, 2.0, 3.0, 4.0, 5.0].map(Some);
+    let of = |values: &[f64]| {
+        Estimate::of_runs(&values.iter().map(|&value| (Some(value), slices)).collect::<Vec<_>>())
+    };
+    assert_eq!(of(&[9.0, 10.0, 11.0]), Some(Estimate { value: 10.0, ci95: Some(2.484) }));
+    assert_eq!(of(&[2.5]), Some(Estimate { value: 2.5, ci95: Some(1.963) }));
+    assert_eq!(of(&[]), None);
 }
 
 #[test]
@@ -40,12 +58,14 @@ fn figures_drop_the_warm_up_count_from_the_due_time_and_account_for_every_slot()
     };
     let observed = Observed {
         tally,
-        blocks: vec![vec![executed_after(100)], vec![executed_after(150)]],
+        chronicle: Chronicle::of(vec![vec![executed_after(100)], vec![executed_after(150)]])
+            .unwrap(),
+        kernel: String::new(),
         cpu_busy: Some(0.95),
-        openings: Openings::default(),
+        traffic: None,
     };
 
-    let run = Run::new(BackendSpec::default(), String::new(), load, &observed);
+    let (run, _) = observed.figures(BackendSpec::default(), load).unwrap();
     assert_eq!((run.offered, run.unsent, run.submitted), (4, 1, 3));
     assert_eq!((run.refused, run.executed, run.not_executed), (1, 1, 1));
     assert_eq!(run.tps, 0.5);

@@ -1,18 +1,11 @@
-//! One run: a fresh chain, its load, and all that its validators report.
+//! Offering a load to running nodes, and gathering all that they report.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::Range,
-    path::Path,
-    time::Duration,
-};
+use std::{collections::HashSet, ops::Range, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use serde::Serialize;
 use sotto_api::{Event, ExecutedBlock};
 use sotto_client::{Client, ClientError, Events};
-use sotto_deploy::{ScratchChain, Topology};
-use sotto_ledger::{Allocation, Outcome};
 use sotto_types::TxId;
 use tokio::{
     sync::watch,
@@ -20,9 +13,9 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Openings, Run, figures::Observed};
+use super::Traffic;
 use crate::{
-    load::{Perishable, Presealed, Schedule, Senders, Source, Tallied, Tally, Transfers, generate},
+    load::{Clock, Perishable, Presealed, Schedule, Source, Tallied, Tally, Transfers, generate},
     machine::CpuTime,
     progress,
 };
@@ -37,18 +30,31 @@ pub struct Load {
     pub drain_s: u32,
 }
 
-/// A running chain, with its load ready.
-pub(crate) struct Trial {
-    pub chain: ScratchChain,
-    load: Load,
+/// A load that is ready to be sent.
+pub(super) struct Supply {
+    pub load: Load,
     transfers: Transfers,
     presealed: Option<Presealed>,
+}
+
+/// With the times as each node's clock gave them.
+pub(super) struct Gathered {
+    pub tally: Tally,
+    /// For each node, the blocks that it executed.
+    pub blocks: Vec<Vec<ExecutedBlock>>,
+    /// Of this machine.
+    pub cpu_busy: Option<f64>,
+    pub traffic: Option<Traffic>,
 }
 
 /// The blocks that one validator has reported as executed, in order.
 type Reported = watch::Receiver<Vec<ExecutedBlock>>;
 
 impl Load {
+    pub(super) fn span(&self) -> Duration {
+        Duration::from_secs((self.warm_up_s + self.duration_s).into())
+    }
+
     pub(super) fn slots(&self) -> u64 {
         self.measured_slots().end
     }
@@ -59,51 +65,31 @@ impl Load {
     }
 }
 
-impl Trial {
-    /// The genesis funds `accounts` besides the load's senders.
-    pub async fn start(
-        program: &Path,
-        topology: &Topology,
-        load: Load,
-        mut accounts: Vec<Allocation>,
-    ) -> anyhow::Result<Self> {
-        let senders = Senders::generate(load.slots());
-        accounts.extend(senders.allocations());
-        let mut chain = ScratchChain::create(program, topology, accounts).await?;
-        let transfers = senders.transfers(&chain.spec)?;
+impl Supply {
+    pub async fn prepare(transfers: Transfers, load: Load, nodes: usize) -> anyhow::Result<Self> {
         let presealed = match transfers.are_perishable() {
             true => None,
-            false => {
-                Some(Presealed::seal(transfers.clone(), load.slots(), topology.validators()).await?)
-            }
+            false => Some(Presealed::seal(transfers.clone(), load.slots(), nodes).await?),
         };
-        chain.start().await?;
-        Ok(Self { chain, load, transfers, presealed })
+        Ok(Self { load, transfers, presealed })
     }
 
-    /// Fails if a validator stops, the validators disagree, or a transfer has no effect.
-    pub async fn measure(&mut self) -> anyhow::Result<Run> {
-        let clients: Vec<_> = self.chain.cluster.running().map(|n| n.client.clone()).collect();
+    pub async fn offer_to(&mut self, clients: &[Client]) -> anyhow::Result<Gathered> {
         let (mut recorders, mut reported) = (JoinSet::new(), Vec::new());
-        for client in &clients {
+        for client in clients {
             let (log, reader) = watch::channel(Vec::new());
             recorders.spawn(record(client.events().await?, log));
             reported.push(reader);
         }
-        let observed = tokio::select! {
-            observed = self.observe(&clients, &reported) => observed,
+        tokio::select! {
+            gathered = self.gather(clients, &reported) => gathered,
             Some(ended) = recorders.join_next() => {
                 Err(ended?).context("a validator's reports broke off")
             }
-        };
-        self.chain.cluster.check_alive()?;
-        let observed = observed?;
-        check_agreement(&observed.blocks)?;
-        let kernel = clients[0].status().await?.kernel;
-        Ok(Run::new(self.chain.topology.backend.clone(), kernel, self.load, &observed))
+        }
     }
 
-    async fn observe(&mut self, clients: &[Client], logs: &[Reported]) -> anyhow::Result<Observed> {
+    async fn gather(&mut self, clients: &[Client], logs: &[Reported]) -> anyhow::Result<Gathered> {
         let Load { rate, warm_up_s, duration_s, drain_s } = self.load;
         let seconds = |count: u32| Duration::from_secs(count.into());
         let source: &mut dyn Source = match &mut self.presealed {
@@ -113,7 +99,12 @@ impl Trial {
         let schedule = Schedule::starting_now(rate, self.load.slots());
         let mut tally = Tally::new(schedule);
         let send_and_drain = async {
-            generate(clients, schedule, &mut Tallied { source, tally: &mut tally }).await?;
+            generate(
+                clients,
+                schedule,
+                &mut Tallied { source, tally: &mut tally, clock: Clock::LOCAL },
+            )
+            .await?;
             drain(&tally, logs).await;
             Ok(())
         };
@@ -123,17 +114,17 @@ impl Trial {
         let sample = async {
             progress::wait("warming up", seconds(warm_up_s)).await;
             let cpu = CpuTime::now();
-            let measuring = async {
-                progress::wait("measuring", seconds(duration_s)).await;
-                CpuTime::now().zip(cpu).map(|(end, start)| end.busy_since(start))
-            };
-            let (openings, busy) = tokio::join!(Openings::read(clients), measuring);
-            anyhow::Ok((openings?, busy))
+            let measuring = progress::wait("measuring", seconds(duration_s));
+            let (before, ()) = tokio::join!(Traffic::read(clients), measuring);
+            let busy = CpuTime::now().zip(cpu).map(|(end, start)| end.busy_since(start));
+            let traffic = Traffic::read(clients).await.zip(before);
+            let rate =
+                |(end, start): (Traffic, _)| end.rate_since(start, clients.len(), duration_s);
+            anyhow::Ok((busy, traffic.map(rate)))
         };
-        let ((), (openings_before, cpu_busy)) = tokio::try_join!(run, sample)?;
+        let ((), (cpu_busy, traffic)) = tokio::try_join!(run, sample)?;
         let blocks = logs.iter().map(|log| log.borrow().clone()).collect();
-        let openings = Openings::read(clients).await?.since(openings_before);
-        Ok(Observed { tally, blocks, cpu_busy, openings })
+        Ok(Gathered { tally, blocks, cpu_busy, traffic })
     }
 }
 
@@ -163,16 +154,4 @@ async fn record(mut events: Events, log: watch::Sender<Vec<ExecutedBlock>>) -> C
             Err(error) => return error,
         }
     }
-}
-
-fn check_agreement(reported: &[Vec<ExecutedBlock>]) -> anyhow::Result<()> {
-    let mut roots = HashMap::new();
-    for ExecutedBlock { height, state_root, transactions, .. } in reported.iter().flatten() {
-        let first = roots.entry(height).or_insert(state_root);
-        ensure!(*first == state_root, "validators disagree on the state root at height {height}");
-        for tx in transactions {
-            ensure!(tx.outcome == Outcome::Executed, "transfer {} failed: {}", tx.id, tx.outcome);
-        }
-    }
-    Ok(())
 }

@@ -1,47 +1,52 @@
-//! How blocks were opened, by the nodes' own Prometheus counters.
+//! What validators send, by the nodes' own Prometheus counters.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sotto_client::Client;
 
-const OPENED: &str = "sotto_blocks_opened_total";
+use super::statistics::round;
 
-/// Blocks with envelopes, summed over nodes, by where the means to open them came from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-pub struct Openings {
-    pub fast: u64,
-    pub slow: u64,
-    pub replay: u64,
+const SENT: &str = "sotto_network_sent_bytes_total";
+
+/// Bytes of messages, without the transport's own overhead.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traffic {
+    /// Proposals, votes and shares.
+    pub consensus: f64,
+    pub transactions: f64,
+    pub sync: f64,
 }
 
-impl Openings {
-    pub async fn read(clients: &[Client]) -> anyhow::Result<Self> {
-        let mut sum = Self::default();
-        for client in clients {
-            let metrics = client.text("metrics").await?;
-            let counters =
-                [("fast", &mut sum.fast), ("slow", &mut sum.slow), ("replay", &mut sum.replay)];
-            for (path, count) in counters {
-                let series = format!("{OPENED}{{path=\"{path}\"}} ");
-                // A counter that has never moved may be absent.
-                let value = metrics.lines().find_map(|line| line.strip_prefix(&series));
-                *count += value.map_or(Ok(0), str::parse::<u64>)?;
-            }
-        }
-        Ok(sum)
+impl Traffic {
+    pub const LANES: [&str; 3] = ["consensus", "transactions", "sync"];
+
+    /// The sum over the nodes, unless one does not serve its metrics.
+    pub async fn read(clients: &[Client]) -> Option<Self> {
+        let pages = clients.iter().map(|client| client.text("metrics"));
+        let pages = futures::future::try_join_all(pages).await.ok()?;
+        let sum = |lane| {
+            let series = format!("{SENT}{{lane=\"{lane}\"}} ");
+            let lines = pages.iter().flat_map(|page| page.lines());
+            lines.filter_map(|line| line.strip_prefix(&series)?.parse::<f64>().ok()).sum::<f64>()
+        };
+        Some(Self::LANES.map(sum).into())
     }
 
+    /// For one of `validators`, in each of the `seconds` since `earlier`.
     #[must_use]
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            fast: self.fast - earlier.fast,
-            slow: self.slow - earlier.slow,
-            replay: self.replay - earlier.replay,
-        }
+    pub fn rate_since(self, earlier: Self, validators: usize, seconds: u32) -> Self {
+        let (now, earlier) = (self.lanes(), earlier.lanes());
+        let rate =
+            |lane: usize| (now[lane] - earlier[lane]) / validators as f64 / f64::from(seconds);
+        [0, 1, 2].map(|lane| round(rate(lane))).into()
     }
 
-    /// From 0 to 1, unless no block was opened.
-    pub fn fast_share(self) -> Option<f64> {
-        let all = self.fast + self.slow + self.replay;
-        (all > 0).then(|| self.fast as f64 / all as f64)
+    pub fn lanes(self) -> [f64; 3] {
+        [self.consensus, self.transactions, self.sync]
+    }
+}
+
+impl From<[f64; 3]> for Traffic {
+    fn from([consensus, transactions, sync]: [f64; 3]) -> Self {
+        Self { consensus, transactions, sync }
     }
 }

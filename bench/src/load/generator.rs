@@ -12,7 +12,7 @@ use tokio::{
 };
 
 /// At high rates, what falls due within this time shares a request.
-const LEAST_PAUSE: Duration = Duration::from_millis(4);
+pub const LEAST_PAUSE: Duration = Duration::from_millis(4);
 /// Half of the connections that a node allows one host.
 const MAX_REQUESTS_PER_NODE: usize = 32;
 
@@ -63,7 +63,12 @@ pub trait Source {
 
 impl Schedule {
     pub fn starting_now(rate: u32, slots: u64) -> Self {
-        Self { rate, slots, start: Instant::now(), start_time: Timestamp::now() }
+        Self::starting_at(Timestamp::now(), rate, slots)
+    }
+
+    /// `start_time` is now, on the clock that judges the load.
+    pub fn starting_at(start_time: Timestamp, rate: u32, slots: u64) -> Self {
+        Self { rate, slots, start: Instant::now(), start_time }
     }
 
     pub fn due(&self, slot: u64) -> Timestamp {

@@ -1,5 +1,6 @@
 //! Open-loop load: transactions fall due at a fixed rate, whatever the chain does.
 
+mod clock;
 mod generator;
 mod live;
 mod perishable;
@@ -7,11 +8,12 @@ mod presealed;
 mod senders;
 mod tally;
 
-pub use generator::{Offer, Reply, Schedule, Source, generate};
+pub use clock::Clock;
+pub use generator::{LEAST_PAUSE, Offer, Reply, Schedule, Source, generate};
 pub use live::LiveLoad;
 pub use perishable::Perishable;
 pub use presealed::Presealed;
-pub use senders::{Senders, Transfers};
+pub use senders::{MAX_SENDERS, Senders, Transfers};
 pub use tally::{Tallied, Tally};
 
 /// The most transactions a second that any command offers.

@@ -31,13 +31,13 @@ impl Perishable {
     ) -> Self {
         Self {
             free: (0..transfers.senders()).map(|sender| (sender, Nonce(0))).collect(),
+            chain_time: transfers.now(),
             transfers,
             nodes,
             under_way: HashMap::new(),
             answered: VecDeque::new(),
             blocks,
             blocks_read: 0,
-            chain_time: Timestamp::now(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 use sotto_api::ErrorCode;
 use sotto_ledger::Envelope;
-use sotto_types::{Nonce, Timestamp};
+use sotto_types::Nonce;
 
 use super::{Offer, Reply, Source, Transfers};
 use crate::progress;
@@ -21,7 +21,7 @@ pub struct Presealed {
 
 impl Presealed {
     pub async fn seal(transfers: Transfers, slots: u64, nodes: usize) -> anyhow::Result<Self> {
-        let (senders, now) = (transfers.senders(), Timestamp::now());
+        let (senders, now) = (transfers.senders(), transfers.now());
         let bar = progress::bar(format!("sealing {slots} transfers"), senders as u64);
         let sealed = bar.downgrade();
         let stock_of = move |sender: usize| {

@@ -7,13 +7,15 @@ use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Allocation, Amount, ChainSpec, Envelope, Sealer, Terms};
 use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
 
+use super::Clock;
+
 /// A leader skips senders who have envelopes in unexecuted blocks, so load needs many.
-const MAX_SENDERS: u64 = 10_000;
+pub const MAX_SENDERS: u64 = 10_000;
 const OPENING_BALANCE: Amount = Amount::tokens(1_000_000);
 /// Within the hour that mempools allow, and enough to seal the largest load and then send it.
 const LIFETIME: Duration = Duration::from_secs(3500);
 
-pub struct Senders(Vec<SigningKey>);
+pub struct Senders(pub Vec<Arc<dyn Signer>>);
 
 /// Seals the senders' transfers for one chain.
 #[derive(Clone)]
@@ -21,13 +23,15 @@ pub struct Transfers {
     senders: Arc<Senders>,
     sealer: Sealer,
     fee: Amount,
+    clock: Clock,
 }
 
 impl Senders {
     /// One for each of `transactions`, up to the limit.
     pub fn generate(transactions: u64) -> Self {
         let count = transactions.clamp(1, MAX_SENDERS);
-        Self((0..count).into_par_iter().map(|_| SigningKey::generate(&mut rand::rng())).collect())
+        let key = |_| Arc::new(SigningKey::generate(&mut rand::rng())) as Arc<dyn Signer>;
+        Self((0..count).into_par_iter().map(key).collect())
     }
 
     pub fn allocations(&self) -> Vec<Allocation> {
@@ -36,7 +40,7 @@ impl Senders {
     }
 
     pub fn transfers(self, spec: &ChainSpec) -> anyhow::Result<Transfers> {
-        Ok(Transfers { senders: self.into(), sealer: spec.sealer()?, fee: spec.parameters.min_fee })
+        Ok(Transfers::new(self, spec.sealer()?, spec.parameters.min_fee, Clock::LOCAL))
     }
 
     fn address(&self, sender: usize) -> Address {
@@ -45,24 +49,54 @@ impl Senders {
 }
 
 impl Transfers {
+    /// What each transfer of the load moves.
+    pub const AMOUNT: Amount = Amount(1);
+
+    /// `clock` is the chain's.
+    pub fn new(senders: Senders, sealer: Sealer, fee: Amount, clock: Clock) -> Self {
+        Self { senders: senders.into(), sealer, fee, clock }
+    }
+
+    pub fn address(&self, sender: usize) -> Address {
+        self.senders.address(sender)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    #[must_use]
+    pub fn without_first(&self, count: usize) -> Self {
+        Self { senders: Senders(self.senders.0[count..].into()).into(), ..self.clone() }
+    }
+
     pub fn senders(&self) -> usize {
         self.senders.0.len()
     }
 
     /// Whether the scheme's own expiry comes too soon for sealing beforehand.
     pub fn are_perishable(&self) -> bool {
-        let now = Timestamp::now();
+        let now = self.clock.now();
         self.sealer.encryptor.expiry(batch_time(now)) < now + LIFETIME
     }
 
     /// Each sender pays the next, so the state does not grow.
     pub fn seal(&self, sender: usize, nonce: Nonce, chain_time: Timestamp) -> Envelope {
-        let to = self.senders.address(sender + 1);
-        let action = Action::Transfer { to, amount: Amount::tokens(1), memo: Default::default() };
+        self.pay(sender, nonce, (self.address(sender + 1), Self::AMOUNT), chain_time)
+    }
+
+    pub fn pay(
+        &self,
+        sender: usize,
+        nonce: Nonce,
+        (to, amount): (Address, Amount),
+        chain_time: Timestamp,
+    ) -> Envelope {
+        let action = Action::Transfer { to, amount, memo: Default::default() };
         let time = batch_time(chain_time);
         let expiry = self.sealer.encryptor.expiry(time).min(chain_time + LIFETIME);
         let terms = Terms { nonce, fee: self.fee, expiry };
-        self.sealer.seal(&self.senders.0[sender], terms, &action, time, &mut rand::rng())
+        self.sealer.seal(&*self.senders.0[sender], terms, &action, time, &mut rand::rng())
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use sotto_types::{Timestamp, TxId};
+use sotto_types::TxId;
 
-use super::{Offer, Reply, Schedule, Source};
+use super::{Clock, Offer, Reply, Schedule, Source};
 
 /// A slot that is taken up later than this counts against the generator.
 const TOLERANCE: Duration = Duration::from_millis(50);
@@ -23,6 +23,8 @@ pub struct Tally {
 pub struct Tallied<'a> {
     pub source: &'a mut dyn Source,
     pub tally: &'a mut Tally,
+    /// The one that the schedule is on.
+    pub clock: Clock,
 }
 
 impl Tally {
@@ -43,7 +45,7 @@ impl Tally {
 
 impl Source for Tallied<'_> {
     fn offer(&mut self, slot: u64) -> Option<Offer> {
-        let delay = Timestamp::now().since(self.tally.schedule.due(slot));
+        let delay = self.clock.now().since(self.tally.schedule.due(slot));
         self.tally.late_slots += u64::from(delay > TOLERANCE);
         self.source.offer(slot).inspect(|offer| self.tally.note(offer, Reply::Unanswered))
     }

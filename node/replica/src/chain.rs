@@ -2,16 +2,35 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use sotto_consensus::{Block, Committee, Timing};
 use sotto_crypto::{Decryptor, SecretKey, SetupError, Sharer};
 use sotto_ledger::{ChainSpec, GenesisError, Rules};
 use sotto_types::{Ed25519, Signer, ValidatorId};
 
-/// The public facts of one chain.
+/// The public facts of one chain, and how this node runs it.
 pub struct Chain {
     pub rules: Rules,
     pub committee: Arc<Committee>,
     pub genesis: Arc<Block>,
+    pub options: Options,
+}
+
+/// Switches that turn an optimisation off, to show what it buys. Each only makes this node act
+/// later than the protocol allows, so validators need not agree on them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Keep the share back until the block is committed, rather than send it with the commit vote.
+    pub shares_after_commit: bool,
+    /// Start the precomputation when the block is committed, rather than when it arrives.
+    pub precompute_after_commit: bool,
+}
+
+impl Options {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A validator's keys.
@@ -31,6 +50,7 @@ impl Chain {
             committee: Arc::new(Committee::new(chain, members, verifier.clone())?),
             rules: Rules { chain, parameters: spec.parameters, verifier, decryptor },
             genesis: Arc::new(Block::genesis(chain, spec.time)),
+            options: Options::default(),
         })
     }
 

@@ -32,7 +32,7 @@ mod slot;
 mod stored;
 mod sync;
 
-pub use chain::{Chain, Identity};
+pub use chain::{Chain, Identity, Options};
 pub use evidence::Evidence;
 pub use gate::{Gate, Inbound, Rejected};
 pub use interface::{Command, Event, Halt, Recipients, Report, Sequence, Ticket};

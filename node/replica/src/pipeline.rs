@@ -93,7 +93,8 @@ impl Replica {
             {
                 steps.push(Step::Share(batch.clone(), identity.clone()));
             }
-            if slot.precomputed.start() {
+            let is_due = slot.is_committed() || !self.chain.options.precompute_after_commit;
+            if is_due && slot.precomputed.start() {
                 steps.push(Step::Precompute(batch.clone()));
             }
             steps.extend(start_open(slot, batch, &self.chain, self.now));

@@ -63,6 +63,9 @@ impl Replica {
     /// commit vote, if the scheme binds shares to their block, and otherwise after the commit.
     /// Never with the first vote: a block that has only a QC can still be abandoned.
     fn may_release(&self, slot: &Slot) -> Option<Path> {
+        if self.chain.options.shares_after_commit {
+            return Some(Path::Slow).filter(|_| slot.is_committed());
+        }
         let bound = self.chain.rules.decryptor.sharing() == Sharing::FastPath;
         if bound && self.shares.commit_voted.contains(&slot.block.reference()) {
             Some(Path::Fast)

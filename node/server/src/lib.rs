@@ -19,7 +19,7 @@ mod limit;
 mod metrics;
 mod network;
 mod node;
-mod records;
+pub mod records;
 mod sync;
 
 pub use command::{NodeArgs, run};

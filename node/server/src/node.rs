@@ -69,7 +69,8 @@ impl Node {
         };
         let Home { config, genesis, validator, .. } = &home;
         let (spec, kernel) = (&genesis.chain, KernelChoice::selected()?);
-        let chain = Arc::new(Chain::new(spec, home.decryptor.clone())?);
+        let chain = Chain::new(spec, home.decryptor.clone())?;
+        let chain = Arc::new(Chain { options: config.experiment, ..chain });
         let (journal, records) = Journal::open(&parts.folder, spec.id(), validator.is_some())?;
         let Restored { archive, ledger, last, replayed_blocks } =
             Archive::open(&parts.folder, genesis)?;

@@ -119,7 +119,7 @@ fn unplaced(id: TxId, status: TxStatus) -> api::Transaction {
     }
 }
 
-pub(crate) fn refusal(refusal: Refusal) -> ApiError {
+pub fn refusal(refusal: Refusal) -> ApiError {
     let code = match refusal {
         Refusal::Invalid(InvalidEnvelope::TooLarge(_)) => ErrorCode::TooLarge,
         Refusal::Invalid(InvalidEnvelope::Malformed(_)) => ErrorCode::MalformedEnvelope,
@@ -153,7 +153,7 @@ pub(crate) fn evidence(evidence: &Evidence) -> api::Evidence {
     }
 }
 
-fn path(path: Path) -> api::OpeningPath {
+pub fn path(path: Path) -> api::OpeningPath {
     match path {
         Path::Fast => api::OpeningPath::Fast,
         Path::Slow => api::OpeningPath::Slow,
@@ -161,7 +161,7 @@ fn path(path: Path) -> api::OpeningPath {
     }
 }
 
-fn timeline(seen: Timeline) -> api::Timeline {
+pub fn timeline(seen: Timeline) -> api::Timeline {
     api::Timeline {
         received: seen.received,
         voted: seen.voted,

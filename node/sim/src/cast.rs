@@ -6,7 +6,7 @@ use rand::{RngExt, rngs::StdRng};
 use sotto_consensus::{Block, Committee};
 use sotto_crypto::{BackendSpec, Decryptor, SecretKey};
 use sotto_ledger::{Address, Allocation, Amount, Genesis, Parameters, Rules, Sealer, Validator};
-use sotto_replica::{Chain, Identity};
+use sotto_replica::{Chain, Identity, Options};
 use sotto_types::{ChainId, PublicKey, Signer, SigningKey, Timestamp, Weights};
 
 use crate::stand_in;
@@ -107,6 +107,7 @@ fn stand_in_chain(
         rules: Rules { chain: id, parameters, verifier, decryptor },
         committee: Arc::new(committee),
         genesis: Arc::new(Block::genesis(id, GENESIS_TIME)),
+        options: Options::default(),
     };
     let secrets = validators.iter().map(|_| SecretKey(Vec::new().into())).collect();
     (chain, Sealer { chain: id, encryptor: cipher }, secrets)

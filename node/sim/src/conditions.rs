@@ -3,13 +3,27 @@
 use std::time::Duration;
 
 use rand::rngs::StdRng;
-use sotto_replica::{Job, Message};
+use sotto_replica::{Job, Lane, Message};
 use sotto_types::Timestamp;
+
+use crate::Write;
 
 /// A node's position in the [`World`](crate::World). The first nodes are the validators, in order.
 pub type NodeIndex = usize;
 
+/// Work that a node starts or is doing.
+#[derive(Debug, Clone, Copy)]
+pub struct Task {
+    pub node: NodeIndex,
+    /// No other task of the world has the same.
+    pub number: u64,
+    pub now: Timestamp,
+}
+
 pub trait Conditions {
+    /// Called once for each message, before it is transmitted to any of its recipients.
+    fn prepare(&mut self, _message: &Message) {}
+
     /// Calls `deliver` with the delay of each copy of `message` that arrives: none if it is lost.
     fn transmit(
         &mut self,
@@ -20,13 +34,23 @@ pub trait Conditions {
         deliver: &mut dyn FnMut(Duration),
     );
 
-    /// How long until the result of `job` is back.
-    fn compute(&mut self, _node: NodeIndex, _job: &Job, _rng: &mut StdRng) -> Duration {
+    /// How long until a message that has just arrived, and passed the gate, reaches the replica.
+    fn intake(&mut self, _node: NodeIndex, _lane: Lane, _now: Timestamp) -> Duration {
+        Duration::ZERO
+    }
+
+    /// How long until the result of `job` is back, unless other work gets in its way.
+    fn compute(&mut self, _task: Task, _job: &Job, _rng: &mut StdRng) -> Duration {
         Duration::from_micros(500)
     }
 
+    /// How much longer a job takes, now that the time last given for it is up.
+    fn overrun(&mut self, _task: Task) -> Duration {
+        Duration::ZERO
+    }
+
     /// How long one write and its fsync take.
-    fn write(&mut self, _node: NodeIndex, _rng: &mut StdRng) -> Duration {
+    fn write(&mut self, _task: Task, _write: &Write, _rng: &mut StdRng) -> Duration {
         Duration::from_micros(200)
     }
 }

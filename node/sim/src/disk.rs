@@ -16,7 +16,7 @@ pub enum Crash {
     PowerLoss,
 }
 
-pub(crate) enum Write {
+pub enum Write {
     Journal { sequence: Sequence, records: Vec<Record>, replace: bool },
     Archive { block: Box<ArchivedBlock>, changes: Changes },
 }
@@ -33,6 +33,8 @@ pub(crate) struct Disk {
     journal_synced: usize,
     pub archive: Vec<ArchivedBlock>,
     archive_synced: usize,
+    /// How many blocks have been dropped from the front of `archive`.
+    pub pruned: usize,
     /// What the store was given for each block, as far as it has kept up.
     store: Vec<Changes>,
     /// For each [`File`], the writes that have been asked for and not yet made.
@@ -40,7 +42,7 @@ pub(crate) struct Disk {
 }
 
 impl Write {
-    pub fn file(&self) -> File {
+    pub(crate) fn file(&self) -> File {
         match self {
             Self::Journal { .. } => File::Journal,
             Self::Archive { .. } => File::Archive,
@@ -86,6 +88,15 @@ impl Disk {
             self.archive.truncate(rng.random_range(self.archive_synced..=self.archive.len()));
             self.store.truncate(rng.random_range(0..=self.store.len()));
         }
+    }
+
+    /// Frees the blocks up to `height`, and all that only a restart would read.
+    pub fn prune(&mut self, height: usize) {
+        let count = height.saturating_sub(self.pruned).min(self.archive.len());
+        self.archive.drain(..count);
+        self.pruned += count;
+        self.store.clear();
+        self.journal.clear();
     }
 
     /// What an operator does about a damaged archive.

@@ -3,7 +3,8 @@
 //! A [`World`] drives the same [`Replica`](sotto_replica::Replica) as the real node, and a
 //! [`Monitor`] checks the chain's promises at each step. [`run_seed`] turns a seed into a
 //! committee, Byzantine [`ACTORS`], a load and a schedule of faults; one seed gives one trace.
-//! Tests script a `World` by hand for what chance would seldom reach.
+//! Tests script a `World` by hand for what chance would seldom reach. [`timed`] runs one to
+//! predict latency, with measured costs in place of faults.
 
 mod actors;
 mod cast;
@@ -14,6 +15,7 @@ mod node;
 mod plan;
 mod run;
 mod stand_in;
+pub mod timed;
 mod trace;
 mod wallets;
 mod weather;
@@ -21,8 +23,8 @@ mod world;
 
 pub use actors::{ACTORS, Actor, Scene};
 pub use cast::{Cast, Cryptography};
-pub use conditions::{Conditions, NodeIndex};
-pub use disk::Crash;
+pub use conditions::{Conditions, NodeIndex, Task};
+pub use disk::{Crash, Write};
 pub use monitor::{Monitor, Seen, Tally, Violation};
 pub use node::{Node, Role};
 pub use plan::Plan;

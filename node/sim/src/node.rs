@@ -83,7 +83,7 @@ impl Node {
     }
 
     pub fn archived_height(&self) -> Height {
-        Height(self.disk.archive.len() as u64)
+        Height((self.disk.pruned + self.disk.archive.len()) as u64)
     }
 
     /// The world's time when this node's clock shows `local`.

@@ -7,7 +7,7 @@ use sotto_consensus::{self as consensus, Phase, Vote};
 use sotto_replica::{Job, Message};
 use sotto_types::Timestamp;
 
-use crate::{Conditions, NodeIndex};
+use crate::{Conditions, NodeIndex, Task, Write};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Weather {
@@ -90,11 +90,11 @@ impl Conditions for Weather {
         }
     }
 
-    fn compute(&mut self, _: NodeIndex, _: &Job, rng: &mut StdRng) -> Duration {
+    fn compute(&mut self, _: Task, _: &Job, rng: &mut StdRng) -> Duration {
         up_to(self.max_work_us, rng)
     }
 
-    fn write(&mut self, _: NodeIndex, rng: &mut StdRng) -> Duration {
+    fn write(&mut self, _: Task, _: &Write, rng: &mut StdRng) -> Duration {
         up_to(self.max_work_us / 2, rng)
     }
 }

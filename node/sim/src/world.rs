@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use rand::rngs::StdRng;
 use sotto_ledger::Envelope;
 use sotto_mempool::Refusal;
-use sotto_replica::{Command, Event, Halt, Job, Message, Recipients, Replica, Ticket};
+use sotto_replica::{Command, Event, Halt, Inbound, Job, Message, Recipients, Replica, Ticket};
 use sotto_types::{Timestamp, TxId};
 
 use crate::{
-    Cast, Conditions, Crash, Monitor, Node, NodeIndex, Role, Scene, Violation,
+    Cast, Conditions, Crash, Monitor, Node, NodeIndex, Role, Scene, Task, Violation,
     disk::{File, Write},
     trace::{Trace, brief},
 };
@@ -26,6 +26,8 @@ pub struct World {
     /// The latest answer to each submission.
     pub answers: BTreeMap<TxId, Result<(), Refusal>>,
     pub(crate) trace: Trace,
+    /// Whether the monitor sees each step, which is too costly for a large committee.
+    pub(crate) watched: bool,
     now: Timestamp,
     steps_at_once: u32,
     /// By time, then by order of scheduling.
@@ -36,7 +38,8 @@ pub struct World {
 
 enum Happening {
     Arrival { from: NodeIndex, message: Rc<Message> },
-    JobDone { life: u32, job: Box<Job> },
+    Checked(Box<Inbound>),
+    JobDone { life: u32, number: u64, job: Box<Job> },
     WriteDone { life: u32, file: File },
     Tick,
 }
@@ -57,6 +60,7 @@ impl World {
             rng,
             answers: BTreeMap::new(),
             trace: Trace::new(now),
+            watched: true,
             now,
             steps_at_once: 0,
             agenda: BTreeMap::new(),
@@ -125,7 +129,7 @@ impl World {
         to: NodeIndex,
         message: Message,
     ) -> Result<(), Violation> {
-        self.monitor.on_send(from, &message)?;
+        self.announce(from, &message)?;
         self.transmit(from, to, &Rc::new(message));
         Ok(())
     }
@@ -162,7 +166,13 @@ impl World {
         let Some(replica) = &node.replica else { return Ok(()) };
         let event = match happening {
             Happening::Arrival { from, message } => return self.arrive(from, index, message),
-            Happening::JobDone { life, job } if life == node.life => {
+            Happening::Checked(inbound) => Event::Message(*inbound),
+            Happening::JobDone { life, number, job } if life == node.life => {
+                let overrun = self.conditions.overrun(Task { node: index, number, now: self.now });
+                if !overrun.is_zero() {
+                    self.schedule(overrun, index, Happening::JobDone { life, number, job });
+                    return Ok(());
+                }
                 self.trace.note(self.now, index, "computes", || (job.priority(), job.size()));
                 Event::Computed(job.run())
             }
@@ -195,9 +205,15 @@ impl World {
         message: Rc<Message>,
     ) -> Result<(), Violation> {
         self.trace.note(self.now, to, "gets", || (from, brief(&message)));
-        let peer = self.nodes[from].peer;
+        let (peer, lane) = (self.nodes[from].peer, message.lane());
         match self.nodes[to].gate.check(peer, Rc::unwrap_or_clone(message)) {
-            Ok(inbound) => self.give(to, Event::Message(inbound)),
+            Ok(inbound) => match self.conditions.intake(to, lane, self.now) {
+                Duration::ZERO => self.give(to, Event::Message(inbound)),
+                span => {
+                    self.schedule(span, to, Happening::Checked(Box::new(inbound)));
+                    Ok(())
+                }
+            },
             Err(reason) => self.monitor.on_rejected(from, reason),
         }
     }
@@ -207,7 +223,7 @@ impl World {
         let Some(replica) = &mut node.replica else { return Ok(()) };
         let journaled = matches!(event, Event::Journaled(_));
         let commands = replica.handle(self.now + node.clock_lead, event);
-        if journaled {
+        if journaled && self.watched {
             self.monitor.on_journaled(index, replica)?;
         }
         self.obey_all(index, commands)
@@ -243,22 +259,25 @@ impl World {
         match command {
             Command::Send { to, message } => return self.send(index, to, message),
             Command::Compute(job) => {
-                let span = self.conditions.compute(index, &job, &mut self.rng);
-                let life = self.nodes[index].life;
-                self.schedule(span, index, Happening::JobDone { life, job: Box::new(job) });
+                let task = self.next_task(index);
+                let span = self.conditions.compute(task, &job, &mut self.rng);
+                let (life, number) = (self.nodes[index].life, task.number);
+                self.schedule(span, index, Happening::JobDone { life, number, job: Box::new(job) });
             }
             Command::Journal { sequence, records, replace } => {
                 self.write(index, Write::Journal { sequence, records, replace });
             }
             Command::Archive { block, changes } => {
                 self.trace.note(self.now, index, "executes", || block.block().height());
-                if let Some(replica) = &self.nodes[index].replica {
+                if let Some(replica) = self.nodes[index].replica().filter(|_| self.watched) {
                     self.monitor.on_executed(index, &block, replica.ledger())?;
                 }
                 self.write(index, Write::Archive { block, changes });
             }
             Command::Serve { peer, from } => {
-                let blocks = self.nodes[index].archive().iter().skip(from.0 as usize - 1);
+                let disk = &self.nodes[index].disk;
+                let blocks =
+                    disk.archive.iter().skip((from.0 as usize - 1).saturating_sub(disk.pruned));
                 let range = Message::range(blocks.map(|block| block.entry.clone()));
                 return self.send(index, Recipients::One(peer), range);
             }
@@ -266,7 +285,10 @@ impl World {
                 let answers = self.tickets.remove(&ticket).into_iter().zip(results);
                 self.answers.extend(answers.map(|(id, result)| (id, result.map(drop))));
             }
-            Command::Report(report) => return self.monitor.on_report(index, &report),
+            Command::Report(report) if self.watched => {
+                return self.monitor.on_report(index, &report);
+            }
+            Command::Report(_) => {}
             Command::Halt(Halt::WriteFailed) => return self.crash(index, Crash::PowerLoss),
             Command::Halt(reason) => return Err(Violation::Halted(index, reason)),
         }
@@ -274,14 +296,15 @@ impl World {
     }
 
     fn write(&mut self, index: NodeIndex, write: Write) {
-        let span = self.conditions.write(index, &mut self.rng);
+        let task = self.next_task(index);
+        let span = self.conditions.write(task, &write, &mut self.rng);
         let (life, file) = (self.nodes[index].life, write.file());
         self.nodes[index].disk.queue(write);
         self.schedule(span, index, Happening::WriteDone { life, file });
     }
 
     fn send(&mut self, from: NodeIndex, to: Recipients, message: Message) -> Result<(), Violation> {
-        self.monitor.on_send(from, &message)?;
+        self.announce(from, &message)?;
         let message = Rc::new(message);
         for index in 0..self.nodes.len() {
             let (sender, peer) = (&self.nodes[from], self.nodes[index].peer);
@@ -301,6 +324,15 @@ impl World {
             }
         }
         Ok(())
+    }
+
+    fn announce(&mut self, from: NodeIndex, message: &Message) -> Result<(), Violation> {
+        self.conditions.prepare(message);
+        if self.watched { self.monitor.on_send(from, message) } else { Ok(()) }
+    }
+
+    fn next_task(&self, node: NodeIndex) -> Task {
+        Task { node, number: self.scheduled + 1, now: self.now }
     }
 
     fn transmit(&mut self, from: NodeIndex, to: NodeIndex, message: &Rc<Message>) {

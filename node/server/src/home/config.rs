@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, fmt, net::SocketAddr, str::FromStr, time::Durat
 
 use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
+use sotto_replica::Options;
 use sotto_types::ValidatorId;
 
 pub const CONFIG_FORMAT: u32 = 1;
@@ -21,6 +22,8 @@ pub struct Config {
     pub threads: Option<usize>,
     #[serde(default)]
     pub listen: Listen,
+    #[serde(default, skip_serializing_if = "Options::is_default")]
+    pub experiment: Options,
     #[serde(default)]
     pub peers: Vec<PeerConfig>,
 }
@@ -60,7 +63,14 @@ impl Config {
     /// A node with no peers.
     pub fn new(peer: SocketAddr, api: SocketAddr) -> Self {
         let listen = Listen { peer, api };
-        Self { format: CONFIG_FORMAT, region: None, threads: None, listen, peers: Vec::new() }
+        Self {
+            format: CONFIG_FORMAT,
+            region: None,
+            threads: None,
+            listen,
+            experiment: Options::default(),
+            peers: Vec::new(),
+        }
     }
 
     pub fn parse(text: &str) -> anyhow::Result<Self> {

@@ -8,7 +8,7 @@ use sotto_crypto::Flaw;
 use sotto_ledger::{Amount, Outcome, Terms};
 use sotto_mempool::{DropReason, Refusal};
 use sotto_replica::{Job, JobKind, Message, TransactionView};
-use sotto_sim::{Cast, Conditions, Crash, Cryptography, NodeIndex};
+use sotto_sim::{Cast, Conditions, Crash, Cryptography, NodeIndex, Task};
 use sotto_types::{BlockId, Height, Nonce, Round, Timestamp};
 
 use crate::script::{Script, WALLETS, claim, honest, real, with_corrupt};
@@ -119,7 +119,7 @@ impl Conditions for SlowToOpen {
         deliver(Duration::from_millis(2));
     }
 
-    fn compute(&mut self, node: NodeIndex, job: &Job, _: &mut StdRng) -> Duration {
+    fn compute(&mut self, Task { node, .. }: Task, job: &Job, _: &mut StdRng) -> Duration {
         if job.kind() != JobKind::Open {
             return Duration::from_micros(100);
         }
