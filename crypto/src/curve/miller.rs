@@ -73,14 +73,13 @@ pub(crate) fn miller_loop<K: Kernel>(terms: &[(&Affine<K>, &Lines<K>)]) -> Fp12<
         return f;
     }
     let points: Vec<_> = terms.iter().map(|(p, _)| [p.x.to_factor(), p.y.to_factor()]).collect();
-    let scale = |Fp2([a, b]): &Fp2<K>, by| Fp2([a.mul_by_factor(by), b.mul_by_factor(by)]);
     for (index, step) in steps().enumerate() {
         if step == Step::Double && index > 0 {
             K::square_fp12(&mut f);
         }
         for ([x, y], (_, lines)) in points.iter().zip(terms) {
             let [a, b] = &lines.0[index];
-            K::mul_by_line(&mut f, &scale(a, x), &scale(b, y));
+            K::mul_by_line(&mut f, &K::mul_by_factor(a, x), &K::mul_by_factor(b, y));
         }
     }
     // x is negative.

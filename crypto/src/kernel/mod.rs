@@ -73,7 +73,7 @@ pub(crate) trait Kernel: Field<Kernel = Self> {
     fn assign_if(&mut self, mask: LaneMask, source: &Self);
 
     fn to_factor(&self) -> Self::Factor;
-    fn mul_by_factor(&self, factor: &Self::Factor) -> Self;
+    fn mul_by_factor(a: &Fp2<Self>, factor: &Self::Factor) -> Fp2<Self>;
     fn mul_fp2(a: &Fp2<Self>, b: &Fp2<Self>) -> Fp2<Self>;
     fn square_fp2(a: &Fp2<Self>) -> Fp2<Self>;
     fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self>;

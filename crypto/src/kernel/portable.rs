@@ -215,8 +215,8 @@ impl Kernel for Fp {
         *self
     }
 
-    fn mul_by_factor(&self, factor: &Self) -> Self {
-        self.mul(factor)
+    fn mul_by_factor(a: &Fp2<Fp>, factor: &Self) -> Fp2<Fp> {
+        a.scale(factor)
     }
 
     fn mul_fp2(a: &Fp2<Fp>, b: &Fp2<Fp>) -> Fp2<Fp> {

@@ -108,8 +108,11 @@ impl<K: Kernel> Fp12<K> {
 
     /// Raises to p⁶, which inverts a member of the cyclotomic subgroup.
     pub fn conjugate(&self) -> Self {
-        let [even, [a, b, c]] = &self.0;
-        Self([*even, [a.neg(), b.neg(), c.neg()]])
+        let mut conjugate = *self;
+        for part in 6..12 {
+            *conjugate.part_mut(part) = self.part(part).neg();
+        }
+        conjugate
     }
 
     /// Raises to p^`power`, for a power below 6.

@@ -1,4 +1,7 @@
 //! Products in Fp2 and Fp12. They are summed at double width and reduced once per coefficient.
+//!
+//! A double-width value is 2 KiB, and moving one into an array or a struct compiles to a copy.
+//! So each stays where it was made, and the arrays here hold references.
 
 use std::ops::{Add, Sub};
 
@@ -79,7 +82,16 @@ impl<L: Lanes> WidePair<L> {
     }
 
     pub fn reduce(&self) -> Pair<L> {
-        Fp2([Ifma::reduce(&self.0[0]), Ifma::reduce(&self.0[1])])
+        vectorized!({
+            let (real, imaginary) = (limbs::reduce(&self.0[0]), limbs::reduce(&self.0[1]));
+            Fp2([Ifma(carry(real)), Ifma(carry(imaginary))])
+        })
+    }
+
+    fn reduce_into(&self, target: &mut Pair<L>) {
+        for (wide, target) in self.0.iter().zip(&mut target.0) {
+            vectorized!(target.0 = carry(limbs::reduce(wide)));
+        }
     }
 
     fn add_to(&self, target: &mut Pair<L>) {
@@ -113,157 +125,145 @@ fn sum_with_xi<L: Lanes>(Fp2([a0, a1]): &Pair<L>, Fp2([b0, b1]): &Pair<L>) -> Pa
 }
 
 /// The six products from which Karatsuba's method makes one in Fp6.
-struct Products<L>([WidePair<L>; 6]);
+type Products<'a, L> = [&'a mut WidePair<L>; 6];
 
-impl<L: Lanes> Products<L> {
-    #[inline(always)]
-    fn new(a: [&Pair<L>; 3], b: [&Pair<L>; 3]) -> Self {
-        Self([
-            WidePair::product(a[0], b[0]),
-            WidePair::product(a[1], b[1]),
-            WidePair::product(a[2], b[2]),
-            WidePair::product(&sum(a[1], a[2]), &sum(b[1], b[2])),
-            WidePair::product(&sum(a[0], a[1]), &sum(b[0], b[1])),
-            WidePair::product(&sum(a[0], a[2]), &sum(b[0], b[2])),
-        ])
-    }
-
-    /// One limb of each coefficient of the product.
-    #[inline(always)]
-    fn get(&self, index: usize) -> [Limb<L>; 3] {
-        let [t0, t1, t2, t12, t01, t02] = &self.0;
-        let (t0, t1, t2) = (t0.get(index), t1.get(index), t2.get(index));
+/// A macro, because a function could return its products only by moving them.
+macro_rules! products {
+    ($a:expr, $b:expr) => {
         [
-            (t12.get(index) - t1 - t2).times_xi() + t0,
-            t01.get(index) - t0 - t1 + t2.times_xi(),
-            t02.get(index) - t0 - t2 + t1,
+            &mut WidePair::product($a[0], $b[0]),
+            &mut WidePair::product($a[1], $b[1]),
+            &mut WidePair::product($a[2], $b[2]),
+            &mut product_of_sums([$a[1], $a[2]], [$b[1], $b[2]]),
+            &mut product_of_sums([$a[0], $a[1]], [$b[0], $b[1]]),
+            &mut product_of_sums([$a[0], $a[2]], [$b[0], $b[2]]),
         ]
-    }
+    };
+}
 
-    /// Reuses the space for one limb of an element of Fp12.
-    #[inline(always)]
-    fn set(&mut self, index: usize, limbs: [Limb<L>; 6]) {
-        for_each_limb!(i in 0 1 2 3 4 5 => self.0[i].set(index, limbs[i]));
-    }
+// Not inlined, so that every call keeps its two sums in the same few lines of the cache.
+#[inline(never)]
+fn product_of_sums<L: Lanes>(a: [&Pair<L>; 2], b: [&Pair<L>; 2]) -> WidePair<L> {
+    WidePair::product(&sum(a[0], a[1]), &sum(b[0], b[1]))
+}
 
-    #[inline(always)]
-    fn reduce(&self) -> Fp12<Ifma<L>> {
-        let [a, b, c, d, e, f] = &self.0;
-        Fp12([[a.reduce(), b.reduce(), c.reduce()], [d.reduce(), e.reduce(), f.reduce()]])
+/// One limb of each coefficient of the product in Fp6.
+#[inline(always)]
+fn karatsuba<L: Lanes>([t0, t1, t2, t12, t01, t02]: &Products<L>, index: usize) -> [Limb<L>; 3] {
+    let (t0, t1, t2) = (t0.get(index), t1.get(index), t2.get(index));
+    [
+        (t12.get(index) - t1 - t2).times_xi() + t0,
+        t01.get(index) - t0 - t1 + t2.times_xi(),
+        t02.get(index) - t0 - t2 + t1,
+    ]
+}
+
+/// Reuses the products' space for one limb of an element of Fp12.
+#[inline(always)]
+fn overwrite<L: Lanes>(products: &mut Products<L>, index: usize, limbs: [Limb<L>; 6]) {
+    for_each_limb!(i in 0 1 2 3 4 5 => products[i].set(index, limbs[i]));
+}
+
+fn reduce_all<L: Lanes>(wide: &Products<L>, f: &mut Fp12<Ifma<L>>) {
+    for (wide, coefficient) in wide.iter().zip(f.0.as_flattened_mut()) {
+        wide.reduce_into(coefficient);
     }
 }
 
-pub(super) fn mul<L: Lanes>(
-    Fp12([a0, a1]): &Fp12<Ifma<L>>,
-    Fp12([b0, b1]): &Fp12<Ifma<L>>,
-) -> Fp12<Ifma<L>> {
-    let low = &Products::new(a0.each_ref(), b0.each_ref());
-    let high = &Products::new(a1.each_ref(), b1.each_ref());
-    let mut result = Products::new(
-        [&sum(&a0[0], &a1[0]), &sum(&a0[1], &a1[1]), &sum(&a0[2], &a1[2])],
-        [&sum(&b0[0], &b1[0]), &sum(&b0[1], &b1[1]), &sum(&b0[2], &b1[2])],
-    );
+pub(super) fn mul<L: Lanes>(f: &mut Fp12<Ifma<L>>, Fp12([b0, b1]): &Fp12<Ifma<L>>) {
+    let [a0, a1] = &f.0;
+    let (low, high) =
+        (&products!(a0.each_ref(), b0.each_ref()), &products!(a1.each_ref(), b1.each_ref()));
+    let a = [&sum(&a0[0], &a1[0]), &sum(&a0[1], &a1[1]), &sum(&a0[2], &a1[2])];
+    let b = [&sum(&b0[0], &b1[0]), &sum(&b0[1], &b1[1]), &sum(&b0[2], &b1[2])];
+    let mut result = products!(a, b);
     let mixed = &mut result;
     vectorized!(for index in 0..16 {
-        let ([l0, l1, l2], [h0, h1, h2]) = (low.get(index), high.get(index));
-        let [m0, m1, m2] = mixed.get(index);
-        mixed.set(
-            index,
-            [l0 + h2.times_xi(), l1 + h0, l2 + h1, m0 - l0 - h0, m1 - l1 - h1, m2 - l2 - h2],
-        );
+        let ([l0, l1, l2], [h0, h1, h2]) = (karatsuba(low, index), karatsuba(high, index));
+        let [m0, m1, m2] = karatsuba(mixed, index);
+        let (w1, w3, w5) = (m0 - l0 - h0, m1 - l1 - h1, m2 - l2 - h2);
+        overwrite(mixed, index, [l0 + h2.times_xi(), l1 + h0, l2 + h1, w1, w3, w5]);
     });
-    result.reduce()
+    reduce_all(&result, f);
 }
 
 /// With v = w², (a + bw)² = (a + b)(a + vb) − (1 + v)ab + 2ab·w.
 pub(super) fn square<L: Lanes>(f: &mut Fp12<Ifma<L>>) {
     let [a, b] = &f.0;
-    let cross = &Products::new(a.each_ref(), b.each_ref());
-    let mut result = Products::new(
-        [&sum(&a[0], &b[0]), &sum(&a[1], &b[1]), &sum(&a[2], &b[2])],
-        [&sum_with_xi(&a[0], &b[2]), &sum(&a[1], &b[0]), &sum(&a[2], &b[1])],
-    );
+    let cross = &products!(a.each_ref(), b.each_ref());
+    let left = [&sum(&a[0], &b[0]), &sum(&a[1], &b[1]), &sum(&a[2], &b[2])];
+    let right = [&sum_with_xi(&a[0], &b[2]), &sum(&a[1], &b[0]), &sum(&a[2], &b[1])];
+    let mut result = products!(left, right);
     let mixed = &mut result;
     vectorized!(for index in 0..16 {
-        let ([c0, c1, c2], [m0, m1, m2]) = (cross.get(index), mixed.get(index));
-        mixed.set(
-            index,
-            [m0 - c0 - c2.times_xi(), m1 - c1 - c0, m2 - c2 - c1, c0 + c0, c1 + c1, c2 + c2],
-        );
+        let ([c0, c1, c2], [m0, m1, m2]) = (karatsuba(cross, index), karatsuba(mixed, index));
+        let (w0, w2, w4) = (m0 - c0 - c2.times_xi(), m1 - c1 - c0, m2 - c2 - c1);
+        overwrite(mixed, index, [w0, w2, w4, c0 + c0, c1 + c1, c2 + c2]);
     });
-    for (wide, coefficient) in result.0.iter().zip(f.0.as_flattened_mut()) {
-        *coefficient = wide.reduce();
-    }
+    reduce_all(&result, f);
 }
 
 /// f + f·w²·(a + bw), with Karatsuba's method on each pair of neighbouring coefficients.
 pub(super) fn mul_by_line<L: Lanes>(f: &mut Fp12<Ifma<L>>, a: &Pair<L>, b: &Pair<L>) {
-    let ([even, odd], a_plus_b) = (&f.0, &sum(a, b));
-    let mixed = |i: usize| WidePair::product(&sum(&even[i], &odd[i]), a_plus_b);
-    let [e0, e1, e2] = even;
-    let mut result = Products([
-        WidePair::product(e0, a),
-        WidePair::product(e1, a),
-        WidePair::product(e2, a),
-        mixed(0),
-        mixed(1),
-        mixed(2),
-    ]);
-    let [o0, o1, o2] = odd;
-    let high = &[WidePair::product(o0, b), WidePair::product(o1, b), WidePair::product(o2, b)];
+    let ([[e0, e1, e2], [o0, o1, o2]], a_plus_b) = (&f.0, &sum(a, b));
+    let high = [&WidePair::product(o0, b), &WidePair::product(o1, b), &WidePair::product(o2, b)];
+    let mut result = [
+        &mut WidePair::product(e0, a),
+        &mut WidePair::product(e1, a),
+        &mut WidePair::product(e2, a),
+        &mut WidePair::product(&sum(e0, o0), a_plus_b),
+        &mut WidePair::product(&sum(e1, o1), a_plus_b),
+        &mut WidePair::product(&sum(e2, o2), a_plus_b),
+    ];
     let terms = &mut result;
     vectorized!(for index in 0..16 {
-        let [l0, l1, l2, m0, m1, m2] = &terms.0;
+        let [l0, l1, l2, m0, m1, m2] = &*terms;
         let (l0, l1, l2) = (l0.get(index), l1.get(index), l2.get(index));
+        let (m0, m1, m2) = (m0.get(index), m1.get(index), m2.get(index));
         let (h0, h1, h2) = (high[0].get(index), high[1].get(index), high[2].get(index));
-        let (w3, w5, w7) =
-            (m0.get(index) - l0 - h0, m1.get(index) - l1 - h1, m2.get(index) - l2 - h2);
-        terms
-            .set(index, [(l2 + h1).times_xi(), l0 + h2.times_xi(), l1 + h0, w7.times_xi(), w3, w5]);
+        let (w0, w2, w4) = ((l2 + h1).times_xi(), l0 + h2.times_xi(), l1 + h0);
+        let (w1, w3, w5) = ((m2 - l2 - h2).times_xi(), m0 - l0 - h0, m1 - l1 - h1);
+        overwrite(terms, index, [w0, w2, w4, w1, w3, w5]);
     });
-    for (wide, coefficient) in result.0.iter().zip(f.0.as_flattened_mut()) {
+    for (wide, coefficient) in result.iter().zip(f.0.as_flattened_mut()) {
         wide.add_to(coefficient);
     }
 }
 
-/// (x + yw³)², as its coefficients of 1 and w³; the second times ξ if `WRAP`.
-struct Square4<L>([WidePair<L>; 3]);
+/// From x², (x + y)² and y², makes the coefficients of 1 and w³ in (x + yw³)², in the first two
+/// places. With `WRAP`, the second is multiplied by ξ.
+fn square_fp4<L: Lanes, const WRAP: bool>([first, second, third]: &mut [&mut WidePair<L>; 3]) {
+    vectorized!(for index in 0..16 {
+        let (xx, yy) = (first.get(index), third.get(index));
+        let cross = second.get(index) - xx - yy;
+        first.set(index, xx + yy.times_xi());
+        second.set(index, if WRAP { cross.times_xi() } else { cross });
+    });
+}
 
-impl<L: Lanes> Square4<L> {
-    #[inline(always)]
-    fn parts(x: &Pair<L>, y: &Pair<L>) -> Self {
-        Self([WidePair::square(x), WidePair::square(&sum(x, y)), WidePair::square(y)])
-    }
-
-    fn combine<const WRAP: bool>(&mut self) -> [&WidePair<L>; 2] {
-        let [first, second, third] = &mut self.0;
-        vectorized!(for index in 0..16 {
-            let (xx, yy) = (first.get(index), third.get(index));
-            let cross = second.get(index) - xx - yy;
-            first.set(index, xx + yy.times_xi());
-            second.set(index, if WRAP { cross.times_xi() } else { cross });
-        });
-        [&self.0[0], &self.0[1]]
-    }
+macro_rules! squares {
+    ($x:expr, $y:expr) => {
+        [&mut WidePair::square($x), &mut WidePair::square(&sum($x, $y)), &mut WidePair::square($y)]
+    };
 }
 
 /// Granger and Scott, "Faster squaring in the cyclotomic subgroup of sixth degree extensions".
 pub(super) fn square_cyclotomic<L: Lanes>(f: &mut Fp12<Ifma<L>>) {
     let [[w0, _, _], [_, w3, _]] = &mut f.0;
-    let mut square = Square4::parts(w0, w3);
-    let [for_w0, for_w3] = square.combine::<false>();
-    for_w0.finish_cyclotomic::<false>(w0);
-    for_w3.finish_cyclotomic::<true>(w3);
+    let square = &mut squares!(w0, w3);
+    square_fp4::<L, false>(square);
+    square[0].finish_cyclotomic::<false>(w0);
+    square[1].finish_cyclotomic::<true>(w3);
     square_compressed(f);
 }
 
 pub(super) fn square_compressed<L: Lanes>(f: &mut Fp12<Ifma<L>>) {
     let [[_, w2, w4], [w1, _, w5]] = &mut f.0;
-    let mut first = Square4::parts(w1, w4);
-    let mut second = Square4::parts(w2, w5);
-    let ([for_w2, for_w5], [for_w4, for_w1]) = (first.combine::<false>(), second.combine::<true>());
-    for_w1.finish_cyclotomic::<true>(w1);
-    for_w2.finish_cyclotomic::<false>(w2);
-    for_w4.finish_cyclotomic::<false>(w4);
-    for_w5.finish_cyclotomic::<true>(w5);
+    let (first, second) = (&mut squares!(w1, w4), &mut squares!(w2, w5));
+    square_fp4::<L, false>(first);
+    square_fp4::<L, true>(second);
+    first[0].finish_cyclotomic::<false>(w2);
+    first[1].finish_cyclotomic::<true>(w5);
+    second[0].finish_cyclotomic::<false>(w4);
+    second[1].finish_cyclotomic::<true>(w1);
 }

@@ -17,9 +17,7 @@ pub(crate) use avx512::Avx512;
 use blst::blst_fp;
 use extension::WidePair;
 use lanes::{LIMB_MASK, Lanes, for_each_limb, vectorized};
-use limbs::{
-    Limbs, ONE, P, Wide, add, add_row, biased_sub, carry, constant, drop_limb, product, shrink,
-};
+use limbs::{Limbs, ONE, P, add, add_row, biased_sub, carry, constant, drop_limb, product, shrink};
 #[cfg(test)]
 pub(crate) use model::Model;
 
@@ -30,10 +28,6 @@ use super::{Field, Fp, Fp2, Fp12, Kernel, LaneMask, Packed, invert_packs};
 pub(crate) struct Ifma<L>(Limbs<L>);
 
 impl<L: Lanes> Ifma<L> {
-    fn reduce(wide: &Wide<L>) -> Self {
-        vectorized!(Self(carry(limbs::reduce(wide))))
-    }
-
     /// From blst's radix of 2³⁸⁴.
     fn from_blst_limbs(limbs: &Limbs<L>) -> Self {
         vectorized!({
@@ -94,7 +88,10 @@ impl<L: Lanes> Field for Ifma<L> {
     }
 
     fn sum_of_products(a: &Self, b: &Self, c: &Self, d: &Self) -> Self {
-        Self::reduce(&vectorized!(limbs::add_product(product(&a.0, &b.0), &c.0, &d.0)))
+        vectorized!({
+            let sum = limbs::add_product(product(&a.0, &b.0), &c.0, &d.0);
+            Self(carry(limbs::reduce(&sum)))
+        })
     }
 
     fn times<const FACTOR: u64>(&self) -> Self {
@@ -188,11 +185,14 @@ impl<L: Lanes> Kernel for Ifma<L> {
         factor
     }
 
-    fn mul_by_factor(&self, factor: &[Self; 8]) -> Self {
+    fn mul_by_factor(Fp2([a, b]): &Fp2<Self>, factor: &[Self; 8]) -> Fp2<Self> {
         vectorized!({
-            let mut sum = [L::splat(0); 9];
-            for_each_limb!(i => add_row(&mut sum, 0, self.0[i], &factor[i].0));
-            Self(carry(drop_limb(&sum)))
+            let (mut real, mut imaginary) = ([L::splat(0); 9], [L::splat(0); 9]);
+            for_each_limb!(i => {
+                add_row(&mut real, 0, a.0[i], &factor[i].0);
+                add_row(&mut imaginary, 0, b.0[i], &factor[i].0);
+            });
+            Fp2([Self(carry(drop_limb(&real))), Self(carry(drop_limb(&imaginary)))])
         })
     }
 
@@ -205,7 +205,9 @@ impl<L: Lanes> Kernel for Ifma<L> {
     }
 
     fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self> {
-        extension::mul(a, b)
+        let mut product = *a;
+        extension::mul(&mut product, b);
+        product
     }
 
     fn square_fp12(f: &mut Fp12<Self>) {

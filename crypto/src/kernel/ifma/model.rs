@@ -4,12 +4,16 @@
 //! operation checks its limits on that interval, so a test that runs a path once has checked the
 //! path's worst case.
 
-use std::array;
+use std::{array, cell::Cell};
 
 use super::lanes::{LIMB_BITS, LIMB_MASK, Lanes};
 use crate::kernel::LaneMask;
 
 const LIMB_MAX: i64 = LIMB_MASK as i64;
+
+thread_local! {
+    static MULTIPLY_ADDS: Cell<u64> = const { Cell::new(0) };
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Model {
@@ -19,6 +23,12 @@ pub(crate) struct Model {
 }
 
 impl Model {
+    /// The result of `work`, and how many IFMA instructions it would run on this thread.
+    pub fn counted<T>(work: impl FnOnce() -> T) -> (T, u64) {
+        let before = MULTIPLY_ADDS.get();
+        (work(), MULTIPLY_ADDS.get() - before)
+    }
+
     pub fn max(self) -> u64 {
         self.max as u64
     }
@@ -34,6 +44,7 @@ impl Model {
     fn add_product(self, a: Self, b: Self, shift: u32, min: i64, max: i64) -> Self {
         assert!(a.min >= 0 && a.max <= LIMB_MAX, "a factor can lie outside 52 bits");
         assert!(b.min >= 0 && b.max <= LIMB_MAX, "a factor can lie outside 52 bits");
+        MULTIPLY_ADDS.set(MULTIPLY_ADDS.get() + 1);
         let half = |lane: usize| (product(a.words[lane], b.words[lane]) >> shift) as i64 & LIMB_MAX;
         let word = |lane: usize| self.words[lane].wrapping_add(half(lane));
         Self::new(word, self.min.checked_add(min), self.max.checked_add(max))

@@ -1,11 +1,13 @@
 //! The eight-lane kernel against blst, on random values and with limbs at their bounds.
 
 use rand::RngExt;
+use sotto_types::ValidatorId;
 
 use super::*;
 use crate::{
+    Batch, Cancel,
     kernel::{pack, unpack_all},
-    testing::seeded,
+    testing::{Chain, messages, seeded},
 };
 
 /// The most that a top limb may be.
@@ -46,7 +48,8 @@ fn all_operations<K: Kernel>(f: &Fp12<K>, g: &Fp12<K>) -> Vec<K> {
     K::invert_all(&mut inverses);
     let mut results = vec![a.add(c), a.sub(c), a.neg(), a.mul(c), a.square(), K::one()];
     results.extend([a.times::<2>(), a.times::<3>(), a.times::<8>(), a.times_3b()]);
-    results.extend([K::sum_of_products(a, b, c, d), a.mul_by_factor(&c.to_factor())]);
+    results.push(K::sum_of_products(a, b, c, d));
+    results.extend(K::mul_by_factor(&f.0[0][0], &c.to_factor()).0);
     results.extend(inverses);
     results.extend([f.0[0][1].mul(&g.0[1][2]).0, f.0[1][0].square().0].as_flattened());
 
@@ -128,9 +131,8 @@ fn results_stay_within_the_documented_bounds_on_any_input() {
     let (f, g) = (extreme_fp12::<Model>(1), extreme_fp12::<Model>(2));
     let below = |value: &Ifma<Model>, multiple: u64| value.0[7].max() < multiple * (P[7] + 1);
     let (a, b) = (f.part(0), g.part(0));
-    assert!(
-        below(&a.sub(b), 2) && below(&a.mul(b), 6) && below(&a.mul_by_factor(&b.to_factor()), 9)
-    );
+    let [scaled, _] = Ifma::mul_by_factor(&f.0[0][0], &b.to_factor()).0;
+    assert!(below(&a.sub(b), 2) && below(&a.mul(b), 6) && below(&scaled, 9));
     let product = f.mul(&g);
     assert!((0..12).all(|part| below(product.part(part), 6)));
 }
@@ -147,4 +149,39 @@ fn the_model_refuses_an_uncarried_factor_whatever_its_value() {
 fn the_model_refuses_to_subtract_what_could_have_grown_too_far() {
     let zero = Ifma::<Model>::splat(&Fp::blank());
     zero.sub(&zero.times::<12>().times::<12>().times::<12>());
+}
+
+/// Counts are the same on every machine, so this holds the kernel's speed where it cannot run.
+#[test]
+fn a_batch_keeps_to_its_count_of_multiplications() {
+    const SIZE: usize = 63;
+    let chain = Chain::on_every_kernel("btx".parse().unwrap(), &[1], SIZE).last().unwrap();
+    let (node, sealed) =
+        (&chain.node, (0..SIZE).map(|index| chain.seal(index)).collect::<Vec<_>>());
+    let sharer = node.sharer(ValidatorId(0), &chain.keys.secret_keys[0]).unwrap();
+    // The first batch also builds the lines.
+    chain.block(0, &sealed).open();
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    one_thread.install(|| {
+        let (verdicts, verify) = Model::counted(|| node.verify(&sealed));
+        let ciphertexts = verdicts.into_iter().map(Result::unwrap).collect();
+        let batch = Batch { context: Default::default(), time: Default::default(), ciphertexts };
+        let (shares, share) = Model::counted(|| [(ValidatorId(0), sharer.share(&batch))]);
+        let (cross, precompute) =
+            Model::counted(|| node.precompute(&batch, &Cancel::default()).unwrap());
+        let (key, combine) = Model::counted(|| node.combine(&batch, &cross, &shares).unwrap());
+        let (opened, open) = Model::counted(|| node.open(&batch, &cross, &key));
+        assert_eq!(opened.plaintexts, messages(SIZE));
+
+        for (phase, count, limit) in [
+            ("verify", verify, 90_000),
+            ("share", share, 39_000),
+            ("precompute", precompute, 520_000),
+            ("combine and open", combine + open, 285_000),
+        ] {
+            let each = count / SIZE as u64;
+            println!("{phase}: {each} IFMA instructions a ciphertext");
+            assert!((limit / 2..limit).contains(&each), "{phase} takes {each}");
+        }
+    });
 }
