@@ -262,7 +262,7 @@ pub enum CombineError {
     /// A validator who is listed twice counts once.
     #[error("the shares weigh less than a quorum")]
     BelowQuorum,
-    /// Never empty, and never names a validator whose share is right.
+    /// Never empty, and never names a validator whose share is right. Others may be wrong too.
     #[error("validators {0:?} sent wrong shares")]
     Blame(Vec<ValidatorId>),
 }

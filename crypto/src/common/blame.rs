@@ -10,9 +10,7 @@ use zeroize::Zeroizing;
 
 use super::{Bases, ciphertext::Challenge};
 use crate::{
-    curve::{
-        Affine, G1_BYTES, G2_BYTES, decode_g1_all, decode_g2, encode_g1, pairing, weighted_rows,
-    },
+    curve::{Affine, G1_BYTES, decode_g1_all, encode_g1, pairing, weighted_rows},
     kernel::{Fp, Fp12, Kernel, Packed},
     scalars::{decode_scalars, hash, hash_to_scalar, powers},
 };
@@ -33,19 +31,6 @@ pub(crate) fn is_weighted_sum<K: Kernel>(
     }
     let in_g2 = commitments.iter().copied().chain([-G2Affine::generator()]);
     pairing(&columns.concat().into_iter().zip(in_g2).collect::<Vec<_>>()) == Fp12::blank()
-}
-
-/// Checks a share by pairing. `commitments` has those of each unit, for at least a row's length.
-pub(super) fn pairs_up<K: Kernel>(
-    bases: &Bases,
-    commitments: &[&[u8]],
-    points: &[Affine<Fp>],
-) -> bool {
-    commitments.iter().enumerate().all(|(unit, encodings)| {
-        let points: Vec<_> = points.iter().skip(unit).step_by(commitments.len()).copied().collect();
-        decode_g2(&encodings[..bases[0].len() * G2_BYTES])
-            .is_some_and(|commitments| is_weighted_sum::<K>(&points, bases, &commitments))
-    })
 }
 
 /// Chaum and Pedersen's proof, for all of a validator's points and all of its secrets, the mask's

@@ -7,7 +7,8 @@ use zeroize::Zeroizing;
 
 use super::{
     Audit, Bases, Holding, ShareForm,
-    blame::{ShareProof, pairs_up},
+    blame::ShareProof,
+    culprits::{self, Folded},
     keys,
     share::KeyHolder,
 };
@@ -96,7 +97,7 @@ impl Committee {
     }
 
     /// Gives what `check` makes of a quorum of the shares, each of `rows` rows. Only if that is
-    /// nothing are the shares checked one by one, against the batch's `bases`.
+    /// nothing are the shares checked, against the batch's `bases`.
     pub fn combine<K: Kernel, T>(
         &self,
         rows: usize,
@@ -120,9 +121,7 @@ impl Committee {
         });
         let sent: Vec<Sent> = sent.collect();
         self.quorum::<K>(rows, &sent).and_then(check).ok_or_else(|| {
-            let bases = bases();
-            let verdicts =
-                parallel::map(sent.len(), |index| self.is_right::<K>(&bases, &sent[index]));
+            let verdicts = self.verdicts::<K>(&bases(), &sent);
             let wrong = sent.iter().zip(verdicts).filter(|(_, is_right)| !is_right);
             match wrong.map(|(sent, _)| sent.validator).collect::<Vec<_>>() {
                 // Right shares and a wrong key: the dealer's sharing is not one of threshold Q.
@@ -157,19 +156,31 @@ impl Committee {
         Some(Quorum { rows: points.chunks(units.len()).map(<[_]>::to_vec).collect(), units })
     }
 
-    fn is_right<K: Kernel>(&self, bases: &Bases, sent: &Sent) -> bool {
-        let Some((proof, encodings)) = sent.parts else { return false };
-        let Some(points) = decode_g1_all::<K>(encodings) else { return false };
-        let commitments = self.commitments_of(&sent.units);
-        match self.form.audit {
-            Audit::Pairing => {
-                let of_units: Vec<_> = commitments.chunks(self.form.commitment_bytes()).collect();
-                pairs_up::<K>(bases, &of_units, &points)
-            }
-            Audit::Proof => ShareProof::new(bases, commitments, encodings.as_flattened())
-                .verify::<K>(proof, &points)
-                .is_some(),
+    /// Whether each share is right. Malformed shares cost nothing to find, so they come first,
+    /// and alone.
+    fn verdicts<K: Kernel>(&self, bases: &Bases, sent: &[Sent]) -> Vec<bool> {
+        fn all_or_verdicts<T>(results: Vec<Option<T>>) -> Result<Vec<T>, Vec<bool>> {
+            let verdicts = results.iter().map(Option::is_some).collect();
+            results.into_iter().collect::<Option<_>>().ok_or(verdicts)
         }
+        let decoded = parallel::map(sent.len(), |index| {
+            let (proof, encodings) = sent[index].parts?;
+            Some((proof, encodings.as_flattened(), decode_g1_all::<K>(encodings)?))
+        });
+        let verdicts = all_or_verdicts(decoded).and_then(|decoded| match self.form.audit {
+            Audit::Pairing => all_or_verdicts(parallel::map(sent.len(), |index| {
+                let commitments = self.commitments_of(&sent[index].units);
+                let units: Vec<_> = commitments.chunks(self.form.commitment_bytes()).collect();
+                Folded::new(&decoded[index].2, &units, bases[0].len())
+            }))
+            .map(|senders| culprits::verdicts::<K>(bases, &senders)),
+            Audit::Proof => Ok(parallel::map(sent.len(), |index| {
+                let (proof, encodings, points) = &decoded[index];
+                let commitments = self.commitments_of(&sent[index].units);
+                ShareProof::new(bases, commitments, encodings).verify::<K>(proof, points).is_some()
+            })),
+        });
+        verdicts.unwrap_or_else(|verdicts| verdicts)
     }
 
     fn share_bytes(&self, units: usize, rows: usize) -> usize {

@@ -6,6 +6,7 @@
 mod blame;
 mod ciphertext;
 mod combine;
+mod culprits;
 mod dealer;
 mod encrypt;
 pub(crate) mod keys;
