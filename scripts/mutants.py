@@ -74,7 +74,7 @@ MUTANTS = [
         "if true {",
     ),
     Mutant("share: with the first vote", SCRIPTED, SHARES, "slot.is_committed().then_some(Path::Slow)", "Some(Path::Slow)"),
-    Mutant("share: no mask", SCRIPTED, "crypto/src/btx/share.rs", "&codec::encode(&batch.context)", 'b""'),
+    Mutant("share: no mask", SCRIPTED, "crypto/src/common/share.rs", "(batch.context, position as u32)", "(position as u32)"),
     Mutant("key: not checked", SCRIPTED, "crypto/src/btx/decrypt.rs", "last_pads[lane] == Fp12::blank()", "true"),
 ]
 
