@@ -27,9 +27,10 @@ impl Rate {
         self.full_after(tokens, now).saturating_duration_since(now + self.burst)
     }
 
-    /// Takes `tokens`, even if that leaves a debt.
-    pub fn take(&mut self, tokens: f64, now: Instant) {
+    /// Takes `tokens` even if that leaves a debt, and gives the time until the debt is paid.
+    pub fn take(&mut self, tokens: f64, now: Instant) -> Duration {
         self.full_at = self.full_after(tokens, now);
+        self.wait(0.0, now)
     }
 
     pub fn is_full(&self, now: Instant) -> bool {
@@ -48,9 +49,10 @@ pub(crate) struct Slots {
     taken: Arc<Mutex<HashMap<IpAddr, usize>>>,
 }
 
-/// One place, given back when dropped.
+/// Places that are given back when dropped.
 pub(crate) struct Slot {
     host: IpAddr,
+    places: usize,
     taken: Arc<Mutex<HashMap<IpAddr, usize>>>,
 }
 
@@ -67,23 +69,36 @@ impl Slots {
         Self { total, per_host, taken: Arc::default() }
     }
 
-    /// Loopback may take every place: it is the operator, or a proxy for many.
     pub fn take(&self, address: IpAddr) -> Option<Slot> {
-        let (host, mut taken) = (host(address), self.taken.locked());
-        let held = taken.get(&host).copied().unwrap_or(0);
-        let is_within_part = held < self.per_host || host.is_loopback();
-        (is_within_part && taken.values().sum::<usize>() < self.total).then(|| {
-            taken.insert(host, held + 1);
-            Slot { host, taken: self.taken.clone() }
-        })
+        self.grow(self.none(address), 1)
+    }
+
+    /// No places yet, for [`Slots::grow`].
+    pub fn none(&self, address: IpAddr) -> Slot {
+        Slot { host: host(address), places: 0, taken: self.taken.clone() }
+    }
+
+    /// Loopback may take every place: it is the operator, or a proxy for many.
+    pub fn grow(&self, mut slot: Slot, more: usize) -> Option<Slot> {
+        let mut taken = self.taken.locked();
+        let held = taken.get(&slot.host).copied().unwrap_or(0) + more;
+        let is_within_part = held <= self.per_host || slot.host.is_loopback();
+        let fits = is_within_part && taken.values().sum::<usize>() + more <= self.total;
+        if fits {
+            taken.insert(slot.host, held);
+            slot.places += more;
+        }
+        // Dropping the slot takes the lock.
+        drop(taken);
+        fits.then_some(slot)
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut taken = self.taken.locked();
-        if let Some(held @ 2..) = taken.remove(&self.host) {
-            taken.insert(self.host, held - 1);
+        if let Some(held) = taken.remove(&self.host).filter(|held| *held > self.places) {
+            taken.insert(self.host, held - self.places);
         }
     }
 }
@@ -101,6 +116,16 @@ mod tests {
         assert_eq!(rate.wait(1.0, now), Duration::from_millis(500));
         assert_eq!(rate.wait(4.0, now + Duration::from_secs(2)), Duration::ZERO);
         assert_eq!(rate.wait(11.0, now + Duration::from_secs(99)), Duration::from_millis(500));
+    }
+
+    #[test]
+    fn a_slot_that_outgrows_its_hosts_part_is_given_back() {
+        let slots = Slots::new(100, 30);
+        let take = |host, places| slots.grow(slots.none([192, 0, 2, host].into()), places);
+        let _other = take(2, 30).unwrap();
+        let slot = slots.grow(take(1, 20).unwrap(), 10).unwrap();
+        assert!(take(1, 1).is_none() && slots.grow(slot, 1).is_none());
+        assert!(take(1, 30).is_some());
     }
 
     #[test]

@@ -133,7 +133,7 @@ impl Node {
         let (driver, failures) =
             (Driver::new(replica, workers, clock.clone(), metrics.clone()), supervisor.clone());
         supervisor.thread("replica", move || {
-            driver.run(commands, &waiting).unwrap_or_else(|error| failures.fail(error))
+            driver.run(commands, waiting).unwrap_or_else(|error| failures.fail(error))
         })?;
 
         let api = Api {

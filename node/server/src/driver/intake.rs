@@ -8,7 +8,7 @@ use crossbeam_channel::{Sender, unbounded};
 use sotto_replica::{Chain, Event, Gate, Inbound, Lane, Message, Peer};
 use sotto_types::codec;
 
-use super::{Inbox, Input};
+use super::{Inbox, Input, turns::in_turns};
 use crate::{
     metrics::{Metrics, lane_label},
     network::{Frame, NetworkEvent, Sink},
@@ -25,7 +25,10 @@ pub(crate) fn start(
     let start = |name| -> anyhow::Result<Sender<Frame>> {
         let (mut gate, inbox, metrics) = (Gate::new(chain.clone()), inbox.clone(), metrics.clone());
         let (sender, frames) = unbounded();
-        let work = move || frames.iter().for_each(|frame| pass(frame, &mut gate, &inbox, &metrics));
+        let work = move || {
+            in_turns(frames, |frame: &Frame| frame.peer)
+                .for_each(|frame| pass(frame, &mut gate, &inbox, &metrics))
+        };
         supervisor.thread(name, work).map(|()| sender)
     };
     let lanes = [start("vote intake")?, start("gossip intake")?, start("sync intake")?];

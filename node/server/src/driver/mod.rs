@@ -6,6 +6,7 @@ pub mod intake;
 pub mod jobs;
 pub mod news;
 pub mod ranges;
+mod turns;
 pub mod writers;
 
 use std::{
@@ -76,7 +77,7 @@ impl Driver {
     }
 
     /// Runs until it is told to stop, or the replica halts.
-    pub fn run(mut self, first: Vec<Command>, waiting: &Waiting) -> anyhow::Result<()> {
+    pub fn run(mut self, first: Vec<Command>, mut waiting: Waiting) -> anyhow::Result<()> {
         first.into_iter().try_for_each(|command| self.obey(command))?;
         loop {
             if self.state.replica.deadline() <= self.clock.now() {

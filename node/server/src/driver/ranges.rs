@@ -70,9 +70,9 @@ impl Server {
                 from.filter(|_| backlog.is_some_and(|bytes| bytes <= MAX_BACKLOG_BYTES))
             {
                 let frame = codec::encode(&self.range(from));
-                rate.take(frame.len() as f64, Instant::now());
+                let pause = rate.take(frame.len() as f64, Instant::now());
                 self.network.send([peer], Lane::Sync, &frame.into());
-                thread::sleep(rate.wait(0.0, Instant::now()));
+                thread::sleep(pause);
             }
         }
     }

@@ -11,12 +11,14 @@ use axum::{
 use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use sotto_api::{ApiError, ErrorCode, MAX_BODY_BYTES, MAX_PAGE};
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use tokio::time::timeout;
 
-use super::Api;
+use super::{Api, serve::Caller};
+use crate::limit::Slot;
 
 /// For the bodies of all requests together, until they are answered.
-pub(super) const MAX_BUFFERED_BYTES: usize = 32 << 20;
+pub(super) const MAX_BUFFERED_BYTES: usize = 64 << 20;
+pub(super) const MAX_BUFFERED_BYTES_PER_HOST: usize = 2 * MAX_BODY_BYTES;
 /// A refused body is read to its end, up to this: a client that is still writing sees no reply.
 const MAX_DISCARDED_BYTES: usize = 128 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -81,18 +83,19 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Options<T> {
 /// A whole body, whatever its content type says.
 pub(super) struct Body {
     pub bytes: Vec<u8>,
-    room: OwnedSemaphorePermit,
+    room: Slot,
 }
 
 impl FromRequest<Arc<Api>> for Body {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self, Refusal> {
-        let reserve = |bytes| {
-            super::reserve(&api.limits.body_bytes, bytes, "requests").map_err(Refusal::from)
-        };
-        let mut chunks = request.into_body().into_data_stream();
-        let (mut body, mut length) = (reserve(0).map(|room| Self { bytes: Vec::new(), room }), 0);
+        let &Caller(caller) = request.extensions().get().expect("each connection names its caller");
+        let (buffers, mut chunks) =
+            (&api.limits.body_bytes, request.into_body().into_data_stream());
+        let busy = || Refusal::new(ErrorCode::Busy, "too many request bodies are waiting");
+        let (mut body, mut length) =
+            (Ok(Self { bytes: Vec::new(), room: buffers.none(caller) }), 0);
         let read = async {
             while length < MAX_DISCARDED_BYTES
                 && let Some(chunk) = chunks.next().await
@@ -105,7 +108,7 @@ impl FromRequest<Arc<Api>> for Body {
                     Err(Refusal::new(ErrorCode::TooLarge, message))
                 } else {
                     body.and_then(|mut body| {
-                        body.room.merge(reserve(chunk.len())?);
+                        body.room = buffers.grow(body.room, chunk.len()).ok_or_else(busy)?;
                         body.bytes.extend_from_slice(&chunk);
                         Ok(body)
                     })

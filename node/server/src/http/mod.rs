@@ -61,7 +61,7 @@ pub(crate) struct Facts {
 }
 
 pub(crate) struct Limits {
-    body_bytes: Arc<Semaphore>,
+    body_bytes: Slots,
     reads: Arc<Semaphore>,
     subscribers: Slots,
 }
@@ -125,7 +125,10 @@ pub(crate) fn router(api: Api) -> Router {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            body_bytes: Arc::new(Semaphore::new(extract::MAX_BUFFERED_BYTES)),
+            body_bytes: Slots::new(
+                extract::MAX_BUFFERED_BYTES,
+                extract::MAX_BUFFERED_BYTES_PER_HOST,
+            ),
             reads: Arc::new(Semaphore::new(MAX_READS)),
             subscribers: Slots::new(events::MAX_SUBSCRIBERS, events::MAX_SUBSCRIBERS_PER_HOST),
         }

@@ -1,6 +1,7 @@
 //! Dialing validators, accepting callers, and keeping one connection to each peer.
 
 use std::{
+    net::IpAddr,
     panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
@@ -8,7 +9,10 @@ use std::{
 
 use anyhow::{Context, anyhow, ensure};
 use futures::FutureExt;
-use libp2p::core::{Endpoint, muxing::StreamMuxerBox};
+use libp2p::{
+    PeerId,
+    core::{Endpoint, muxing::StreamMuxerBox},
+};
 use sotto_replica::{Lane, Peer};
 use tokio::{
     sync::Notify,
@@ -17,7 +21,9 @@ use tokio::{
 
 use super::{
     Connected, Network, NetworkEvent,
+    budget::Budget,
     link::{Link, LinkLane, Streams},
+    lobby::Lobby,
     transport::{Dialer, HANDSHAKE_TIMEOUT, Listener},
 };
 use crate::{
@@ -26,9 +32,8 @@ use crate::{
     sync::{Lock, Supervisor},
 };
 
-const MAX_HANDSHAKES: usize = 128;
 pub(super) const MAX_FOLLOWERS: usize = 32;
-const MAX_PER_HOST: usize = 8;
+const MAX_FOLLOWERS_PER_HOST: usize = 8;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(2);
 /// Connections that open this close together are two validators calling each other at once.
@@ -47,7 +52,8 @@ impl Network {
                 let (id, muxer) = contain(dialer.dial(address)).await??;
                 let answered = self.validators.get(&id);
                 ensure!(answered == Some(&target.validator), "another key answers there");
-                self.serve(peer, self.greet(muxer).await?, Endpoint::Dialer).await;
+                let budget = self.budgets[target.validator.index()].clone();
+                self.serve(peer, budget, self.greet(muxer).await?, Endpoint::Dialer).await;
                 Ok(())
             };
             let complaint = attempt.await.err().map(|error| format!("{error:#}"));
@@ -65,39 +71,47 @@ impl Network {
     }
 
     pub(super) async fn keep_accepting(self: Arc<Self>, mut listener: Listener, tasks: Supervisor) {
-        let handshakes = Slots::new(MAX_HANDSHAKES, MAX_PER_HOST);
-        let followers = Arc::new(Slots::new(MAX_FOLLOWERS, MAX_PER_HOST));
+        let mut lobby = Lobby::default();
+        let followers = Arc::new(Slots::new(MAX_FOLLOWERS, MAX_FOLLOWERS_PER_HOST));
         loop {
             let (caller, handshake) = listener.accept().await;
-            let Some(handshaking) = handshakes.take(caller.ip()) else {
-                self.metrics.refused_connections.inc();
-                continue;
-            };
+            let turned_out = lobby.enter(caller.ip());
             let (network, followers) = (self.clone(), followers.clone());
             tasks.task("peer connection", async move {
                 let welcome = async {
                     let (id, muxer) = contain(handshake).await??;
-                    let (peer, _slot) = match network.validators.get(&id) {
-                        Some(&validator) => (Peer::Validator(validator), None),
-                        None => {
-                            let slot = followers.take(caller.ip()).context("too many followers")?;
-                            let number = network.next_follower.fetch_add(1, Ordering::Relaxed);
-                            (Peer::Follower(number), Some(slot))
-                        }
-                    };
-                    ensure!(network.me.map(Peer::Validator) != Some(peer), "it has our own key");
-                    let streams = network.greet(muxer).await?;
-                    drop(handshaking);
-                    network.serve(peer, streams, Endpoint::Listener).await;
-                    Ok(())
+                    let (peer, budget) = network.identify(&id, caller.ip(), &followers)?;
+                    anyhow::Ok((peer, budget, network.greet(muxer).await?))
                 };
-                // Strangers must not be able to fill the log.
-                if let Err(reason) = welcome.await {
-                    network.metrics.refused_connections.inc();
-                    tracing::debug!(%caller, reason = format!("{reason:#}"), "refused a caller");
+                let welcomed = tokio::select! {
+                    welcomed = welcome => welcomed,
+                    _ = turned_out => Err(anyhow!("too many handshakes are in progress")),
+                };
+                match welcomed {
+                    Ok((peer, budget, streams)) => network.serve(peer, budget, streams, Endpoint::Listener).await,
+                    // Strangers must not be able to fill the log.
+                    Err(reason) => {
+                        network.metrics.refused_connections.inc();
+                        tracing::debug!(%caller, reason = format!("{reason:#}"), "refused a caller");
+                    }
                 }
             });
         }
+    }
+
+    fn identify(
+        &self,
+        id: &PeerId,
+        caller: IpAddr,
+        followers: &Slots,
+    ) -> anyhow::Result<(Peer, Arc<Budget>)> {
+        if let Some(&validator) = self.validators.get(id) {
+            ensure!(self.me != Some(validator), "it has our own key");
+            return Ok((Peer::Validator(validator), self.budgets[validator.index()].clone()));
+        }
+        let place = followers.take(caller).context("too many followers")?;
+        let number = self.next_follower.fetch_add(1, Ordering::Relaxed);
+        Ok((Peer::Follower(number), Budget::follower(self.settings.frame_limits_bytes, place)))
     }
 
     async fn greet(&self, muxer: StreamMuxerBox) -> anyhow::Result<Streams> {
@@ -106,7 +120,7 @@ impl Network {
     }
 
     /// Runs a connection until it ends, unless a better one to the same peer exists.
-    async fn serve(&self, peer: Peer, streams: Streams, role: Endpoint) {
+    async fn serve(&self, peer: Peer, budget: Arc<Budget>, streams: Streams, role: Endpoint) {
         let (delay, is_dialed_by_lower) = match peer {
             Peer::Validator(id) => (
                 self.settings
@@ -122,7 +136,7 @@ impl Network {
             LinkLane::new(self.settings.frame_limits_bytes[lane as usize], self.metrics.lane(lane))
         });
         let delay = delay.unwrap_or_default();
-        let link = Arc::new(Link { peer, delay, lanes, replaced: Notify::new() });
+        let link = Arc::new(Link { peer, delay, lanes, budget, replaced: Notify::new() });
         let since = Instant::now();
         if !self.attach(Connected { link: link.clone(), since, is_dialed_by_lower }) {
             return;

@@ -1,11 +1,6 @@
 //! One connection to one peer: a stream for each lane in each direction.
 
-use std::{
-    future::poll_fn,
-    pin::pin,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use bytes::Bytes;
@@ -13,32 +8,25 @@ use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use libp2p::core::muxing::{StreamMuxerBox, StreamMuxerExt, SubstreamBox};
 use sotto_replica::{Lane, Peer};
 use sotto_types::ChainId;
-use tokio::{
-    sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    time::{sleep, timeout},
-};
+use tokio::{sync::Notify, time::timeout};
 
 use super::{
     Frame, NetworkEvent, Sink,
+    budget::Budget,
     outbox::Outbox,
     wire::{Receiver, Sender},
 };
-use crate::{limit::Rate, metrics::LaneMetrics};
+use crate::metrics::LaneMetrics;
 
 /// A peer whose consensus lane delivers nothing for this long, not even a heartbeat, is gone.
 const SILENCE: Duration = Duration::from_secs(10);
-/// How many of one peer's frames on one lane may await handling, however small they are.
-const MAX_UNHANDLED_FRAMES: usize = 32;
-const VALIDATOR_BYTES_PER_SECOND: f64 = 64e6;
-const FOLLOWER_BYTES_PER_SECOND: f64 = 4e6;
-/// Counted against the rate for each frame, since handling a small one is not free.
-const FRAME_COST_BYTES: usize = 4096;
 
 pub(super) struct Link {
     pub peer: Peer,
     /// Emulated distance.
     pub delay: Duration,
     pub lanes: [LinkLane; Lane::ALL.len()],
+    pub budget: Arc<Budget>,
     /// Signalled when a newer connection to the same peer takes over.
     pub replaced: Notify,
 }
@@ -46,13 +34,6 @@ pub(super) struct Link {
 pub(super) struct LinkLane {
     pub outbox: Outbox,
     pub metrics: LaneMetrics,
-    frame_limit_bytes: usize,
-}
-
-/// A frame's part of its sender's allowance. The peer is not read while its allowance is used up,
-/// so a flood slows only its source.
-pub(crate) struct Allowance {
-    _permit: OwnedSemaphorePermit,
 }
 
 /// A connection on which both sides have greeted each other.
@@ -98,7 +79,7 @@ async fn drive<T>(
 
 impl LinkLane {
     pub fn new(frame_limit_bytes: usize, metrics: LaneMetrics) -> Self {
-        Self { outbox: Outbox::new(2 * frame_limit_bytes), metrics, frame_limit_bytes }
+        Self { outbox: Outbox::new(2 * frame_limit_bytes), metrics }
     }
 }
 
@@ -142,28 +123,14 @@ impl Link {
         sink: &Sink,
     ) -> anyhow::Result<Never> {
         let lane = receiver.lane;
-        let &LinkLane { ref metrics, frame_limit_bytes, .. } = self.lane(lane);
-        let unhandled_bytes = Arc::new(Semaphore::new(frame_limit_bytes));
-        let per_second = match self.peer {
-            Peer::Validator(_) => VALIDATOR_BYTES_PER_SECOND,
-            Peer::Follower(_) => FOLLOWER_BYTES_PER_SECOND,
-        };
-        let mut rate = Rate::new(per_second, per_second, Instant::now());
         loop {
-            let length = unless_silent(lane, receiver.length(frame_limit_bytes)).await?;
-            let (cost, now) = ((length + FRAME_COST_BYTES) as f64, Instant::now());
-            let wait = rate.wait(cost, now);
-            rate.take(cost, now);
-            if !wait.is_zero() {
-                sleep(wait).await;
-            }
-            metrics.received_bytes.inc_by(4 + length as u64);
+            let length =
+                unless_silent(lane, receiver.length(self.budget.frame_limit_bytes(lane))).await?;
+            let allowance = self.budget.admit(lane, length).await?;
+            let bytes = unless_silent(lane, receiver.bytes(length)).await?;
+            self.lane(lane).metrics.received_bytes.inc_by(4 + length as u64);
             if length > 0 {
-                let part = length.max(frame_limit_bytes / MAX_UNHANDLED_FRAMES).try_into()?;
-                let _permit = unhandled_bytes.clone().acquire_many_owned(part).await?;
-                let bytes = unless_silent(lane, receiver.bytes(length)).await?;
-                let (peer, allowance) = (self.peer, Allowance { _permit });
-                sink(NetworkEvent::Frame(Frame { peer, lane, bytes, allowance }));
+                sink(NetworkEvent::Frame(Frame { peer: self.peer, lane, bytes, allowance }));
             }
         }
     }

@@ -3,9 +3,11 @@
 //! Each pair of nodes has one connection, on which each [`Lane`] has its own streams, queue and
 //! allowance. Sending never waits and may lose frames; the replica copes with loss.
 
+mod budget;
 mod connect;
 mod delay;
 mod link;
+mod lobby;
 mod outbox;
 mod pacing;
 #[cfg(test)]
@@ -21,14 +23,15 @@ use std::{
 };
 
 use anyhow::Context;
+pub(crate) use budget::Allowance;
 use bytes::Bytes;
 use libp2p::PeerId;
-pub(crate) use link::Allowance;
 use sotto_replica::{Lane, Peer};
 use sotto_types::{ChainId, PublicKey, SigningKey, ValidatorId};
 use tokio::sync::watch;
 
 use self::{
+    budget::Budget,
     delay::Delayed,
     link::Link,
     transport::{Dialer, Listener},
@@ -72,6 +75,8 @@ pub(crate) struct Network {
     settings: Settings,
     me: Option<ValidatorId>,
     validators: HashMap<PeerId, ValidatorId>,
+    /// One for each validator, across all its connections.
+    budgets: Vec<Arc<Budget>>,
     links: Mutex<BTreeMap<Peer, Connected>>,
     /// Signalled when a link goes down.
     changes: watch::Sender<()>,
@@ -109,6 +114,10 @@ impl Network {
         let network = Arc::new(Self {
             address: listener.address,
             me: validators.get(&keypair.public().to_peer_id()).copied(),
+            budgets: validators
+                .iter()
+                .map(|_| Budget::validator(settings.frame_limits_bytes))
+                .collect(),
             settings,
             validators,
             links: Mutex::default(),

@@ -174,6 +174,37 @@ async fn an_oversized_frame_ends_the_connection_and_the_peer_may_come_back() {
 }
 
 #[tokio::test]
+async fn reconnecting_does_not_renew_a_validators_budget() {
+    let (mut receiver, mut sender) = pair(|_| {}).await;
+    let mut unhandled = Vec::new();
+    for _ in 0..budget::MAX_UNHANDLED_FRAMES {
+        sender.send(validator(0), Lane::Sync, b"early".into());
+        unhandled.push(receiver.frame().await);
+    }
+    sender.send(validator(0), Lane::Transactions, vec![0; FRAME_LIMIT + 1]);
+    sender.up().await;
+    sender.send(validator(0), Lane::Sync, b"over budget".into());
+    for _ in 0..10 {
+        sender.send(validator(0), Lane::Consensus, b"vote".into());
+        assert_eq!(receiver.frame().await.bytes, b"vote");
+    }
+    unhandled.pop();
+    assert_eq!(receiver.frame().await.bytes, b"over budget");
+}
+
+#[tokio::test]
+async fn idle_callers_do_not_keep_a_validator_out() {
+    let hub = start(Some(0), settings(&[])).await;
+    let mut idle = Vec::new();
+    for _ in 0..lobby::MAX_HANDSHAKES {
+        idle.push(tokio::net::TcpStream::connect(hub.network.address).await.unwrap());
+    }
+    // One attempt, with no retry that could outlast the idle callers.
+    let dialer = Dialer::new(&transport::keypair(Some(&key(1))).unwrap()).unwrap();
+    dialer.dial(&hub.network.address.into()).await.unwrap();
+}
+
+#[tokio::test]
 async fn validators_are_known_by_key_and_listed_in_numeric_order_before_followers() {
     let mut hub = start(Some(0), settings(&[])).await;
     let mut callers = Vec::new();
@@ -211,7 +242,7 @@ async fn followers_past_the_limit_are_refused_and_validators_still_get_in() {
     until(|| hub.network.metrics.refused_connections.get() >= 2).await;
     let _validator = start(Some(1), settings(&[(0, hub.network.address)])).await;
     until(|| hub.network.is_connected(validator(1))).await;
-    until(|| hub.network.peers().len() >= connect::MAX_FOLLOWERS + 1).await;
+    until(|| hub.network.peers().len() > connect::MAX_FOLLOWERS).await;
     assert_eq!(hub.network.peers().len(), connect::MAX_FOLLOWERS + 1);
 }
 
