@@ -7,7 +7,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::Transaction;
 
-/// A committed block. The last three fields are null until this node has executed it.
+/// A committed block. `state_root`, `path` and `timeline` are null until this node has
+/// executed it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct BlockSummary {
     #[schema(value_type = u64)]
@@ -31,6 +32,38 @@ pub struct BlockSummary {
     /// Also null for a block that had nothing to open.
     pub path: Option<OpeningPath>,
     pub timeline: Option<Timeline>,
+    /// The validators whose shares this node had in hand when it opened the block. Empty until it
+    /// is executed, and if it was opened without shares.
+    #[schema(value_type = Vec<u16>)]
+    pub sharers: Vec<ValidatorId>,
+}
+
+/// A block that is not committed, and may never be.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Proposal {
+    #[schema(value_type = u64)]
+    pub height: Height,
+    #[schema(value_type = String)]
+    pub id: BlockId,
+    #[schema(value_type = u64)]
+    pub round: Round,
+    #[schema(value_type = u16)]
+    pub proposer: ValidatorId,
+    #[schema(value_type = u64)]
+    pub time: Timestamp,
+    pub envelopes: usize,
+    /// Whether this node has seen a quorum of votes for it.
+    pub certified: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct BlockQuery {
+    /// How many transactions to skip.
+    pub offset: Option<usize>,
+    /// 1 to 100. By default the reply has all the rest.
+    pub limit: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

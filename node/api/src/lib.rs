@@ -10,7 +10,8 @@
 //! | `GET transactions/{id}` | | [`Transaction`] |
 //! | `GET mempool` | [`MempoolQuery`] | [`Mempool`] |
 //! | `GET blocks` | [`BlocksQuery`] | [`Blocks`] |
-//! | `GET blocks/{height}` | | [`Block`] |
+//! | `GET blocks/{height}` | [`BlockQuery`] | [`Block`] |
+//! | `GET proposals` | | an array of [`Proposal`] |
 //! | `GET events` | | server-sent [`Event`]s |
 //! | `GET evidence` | | an array of [`Evidence`] |
 //! | `POST faucet` | [`FaucetRequest`] | [`FaucetPayment`] |

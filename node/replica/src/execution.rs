@@ -130,6 +130,7 @@ impl Replica {
                 receipts,
                 state_root: self.ledger.root(),
                 path: slot.path,
+                sharers: std::mem::take(&mut slot.sharers),
                 timeline: slot.timeline,
             });
             self.outbox.push(Command::Archive { block, changes });

@@ -84,6 +84,7 @@ impl Replica {
         if let Some((_, opening)) = &slot.offer {
             if slot.opened.start() {
                 slot.path = Some(Path::Replay);
+                slot.sharers.clear();
                 steps.push(Step::Replay(batch, opening.clone()));
             }
         } else {
@@ -171,6 +172,7 @@ fn start_open(slot: &mut Slot, batch: Arc<Batch>, chain: &Chain, now: Timestamp)
     slot.path = Some(path);
     let usable = slot.shares.values().filter(|(_, released)| *released <= path);
     let shares = usable.map(|(signed, _)| (signed.signer, signed.share.clone()));
+    slot.sharers = shares.clone().map(|(signer, _)| signer).collect();
     Some(Step::Open(batch, precomputed, shares.collect()))
 }
 

@@ -103,6 +103,14 @@ impl Replica {
             .filter(|block| block.height() == height && height <= self.backlog.durable)
     }
 
+    /// The blocks above the committed height, the latest round first, each with whether this node
+    /// has seen it certified. Any of them may still be abandoned.
+    pub fn proposals(&self) -> impl Iterator<Item = (&Block, bool)> {
+        let open =
+            self.slots.iter().rev().filter(|slot| slot.block.height() > self.backlog.durable);
+        open.map(|slot| (&*slot.block, slot.timeline.certified.is_some()))
+    }
+
     pub fn mempool(&self) -> &Mempool {
         &self.mempool
     }

@@ -31,6 +31,8 @@ pub(crate) struct Slot {
     pub opened: Task<Opened>,
     /// How `opened` is being, or was, found.
     pub path: Option<Path>,
+    /// Whose shares it is being, or was, found from.
+    pub sharers: Vec<ValidatorId>,
     pub timeline: Timeline,
     pub cancel: Cancel,
 }
@@ -84,6 +86,7 @@ impl Slot {
             offer: None,
             opened: Task::Waiting,
             path: None,
+            sharers: Vec::new(),
             timeline: Timeline { received: Some(now), ..Timeline::default() },
             cancel: Cancel::default(),
         }
@@ -133,6 +136,10 @@ impl Slots {
 
     pub fn next_changed(&mut self) -> Option<BlockRef> {
         self.changed.pop_first()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Slot> {
+        self.slots.values()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Slot> {

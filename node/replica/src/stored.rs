@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sotto_consensus::{self as consensus, Block};
 use sotto_ledger::{Changes, Ledger, Receipt};
-use sotto_types::{Height, StateRoot, Timestamp};
+use sotto_types::{Height, StateRoot, Timestamp, ValidatorId};
 
 use crate::{ChainEntry, Evidence, Path};
 
@@ -24,6 +24,8 @@ pub struct ArchivedBlock {
     pub state_root: StateRoot,
     /// `None` for an empty block.
     pub path: Option<Path>,
+    /// Whose shares this node had in hand when it opened the block.
+    pub sharers: Vec<ValidatorId>,
     pub timeline: Timeline,
 }
 

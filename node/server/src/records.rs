@@ -37,6 +37,7 @@ impl KnownBlock {
             state_root: self.executed().map(|archived| archived.state_root),
             path: self.executed().and_then(|archived| archived.path).map(path),
             timeline: self.executed().map(|archived| timeline(archived.timeline)),
+            sharers: self.executed().map(|archived| archived.sharers.clone()).unwrap_or_default(),
         }
     }
 
@@ -85,6 +86,19 @@ impl KnownBlock {
 
     fn executed(&self) -> Option<&ArchivedBlock> {
         if let Self::Executed(archived) = self { Some(archived) } else { None }
+    }
+}
+
+pub(crate) fn proposal(block: &Block, certified: bool) -> api::Proposal {
+    let header = block.header();
+    api::Proposal {
+        height: header.height,
+        id: block.id(),
+        round: header.round,
+        proposer: header.author,
+        time: header.time,
+        envelopes: block.payload().len(),
+        certified,
     }
 }
 

@@ -1,9 +1,11 @@
-//! Routes for committed blocks.
+//! Routes for blocks.
 
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use sotto_api::{ApiError, Block, BlockSummary, Blocks, BlocksQuery, ErrorCode};
+use sotto_api::{
+    ApiError, Block, BlockQuery, BlockSummary, Blocks, BlocksQuery, ErrorCode, MAX_PAGE, Proposal,
+};
 use sotto_storage::History;
 use sotto_types::Height;
 
@@ -11,7 +13,7 @@ use super::{
     Api,
     extract::{DEFAULT_PAGE, Options, Parameter, Refusal, Reply, page_size},
 };
-use crate::records::KnownBlock;
+use crate::records::{self, KnownBlock};
 
 /// A page of committed blocks, the newest first.
 #[utoipa::path(
@@ -43,20 +45,22 @@ pub(super) async fn list(
 
 /// One committed block, with its transactions. Height 0 is the genesis.
 #[utoipa::path(
-    get, path = "/v1/blocks/{height}", params(("height" = u64, Path)),
+    get, path = "/v1/blocks/{height}", params(("height" = u64, Path), BlockQuery),
     responses((status = 200, body = Block), (status = "4XX", body = ApiError)),
 )]
 pub(super) async fn block(
     State(api): State<Arc<Api>>,
     Parameter(height): Parameter<Height>,
+    Options(page): Options<BlockQuery>,
 ) -> Reply<Block> {
+    let size = page.limit.map_or(Ok(usize::MAX), |_| page_size(page.limit, MAX_PAGE))?;
     if height == Height(0) {
         return Ok(Json(Block { summary: genesis(&api), transactions: Vec::new() }));
     }
     let in_flight = api.replica.ask(move |state| state.block(height)).await?;
     let block = api.read(move |history| {
         Ok(or_archived(in_flight, history, height)?.map(|known| {
-            let positions = 0..known.block().payload().len();
+            let positions = (page.offset.unwrap_or(0)..known.block().payload().len()).take(size);
             Block {
                 summary: known.summary(),
                 transactions: positions.map(|p| known.transaction(p)).collect(),
@@ -67,6 +71,16 @@ pub(super) async fn block(
         Refusal::new(ErrorCode::NotFound, format!("this node has not committed block {height} yet"))
     };
     block.await?.map(Json).ok_or_else(unknown)
+}
+
+/// Up to 100 blocks that are proposed but not committed, the latest round first.
+#[utoipa::path(get, path = "/v1/proposals", responses((status = 200, body = Vec<Proposal>)))]
+pub(super) async fn proposals(State(api): State<Arc<Api>>) -> Reply<Vec<Proposal>> {
+    let proposals = api.replica.ask(|state| {
+        let latest = state.replica.proposals().take(MAX_PAGE);
+        latest.map(|(block, certified)| records::proposal(block, certified)).collect()
+    });
+    Ok(Json(proposals.await?))
 }
 
 fn or_archived(

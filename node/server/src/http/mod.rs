@@ -3,6 +3,7 @@
 mod accounts;
 mod blocks;
 mod events;
+mod explorer;
 mod extract;
 mod faucet;
 mod handle;
@@ -15,7 +16,7 @@ use std::{path::PathBuf, sync::Arc};
 use axum::{
     Json, Router,
     http::{Method, Uri},
-    response::{Html, sse},
+    response::sse,
     routing::{get, post},
 };
 pub(crate) use faucet::Faucet;
@@ -87,6 +88,7 @@ pub(crate) struct Limits {
         transactions::mempool,
         blocks::list,
         blocks::block,
+        blocks::proposals,
         events::subscribe,
         faucet::pay,
     )
@@ -95,7 +97,7 @@ struct Document;
 
 pub(crate) fn router(api: Api) -> Router {
     Router::new()
-        .route("/", get(Html(include_str!("index.html"))))
+        .merge(explorer::routes())
         .route("/openapi.json", get(async || Json(Document::openapi())))
         .route("/metrics", get(status::metrics))
         .route("/v1/status", get(status::status))
@@ -110,6 +112,7 @@ pub(crate) fn router(api: Api) -> Router {
         .route("/v1/mempool", get(transactions::mempool))
         .route("/v1/blocks", get(blocks::list))
         .route("/v1/blocks/{height}", get(blocks::block))
+        .route("/v1/proposals", get(blocks::proposals))
         .route("/v1/events", get(events::subscribe))
         .route("/v1/faucet", post(faucet::pay))
         .fallback(async |uri: Uri| {

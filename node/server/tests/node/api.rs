@@ -199,7 +199,7 @@ fn the_openapi_document_names_real_routes_and_defines_its_schemas() {
     let response = api.get("/openapi.json");
     let document: Value = response.json();
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 15);
+    assert_eq!(paths.len(), 16);
     for path in paths.keys().map(String::as_str).chain(["/"]) {
         assert_eq!(api.request("DELETE", &path.replace(['{', '}'], ""), b"").status, 405, "{path}");
     }

@@ -2,6 +2,7 @@
 
 mod api;
 mod cluster;
+mod explorer;
 mod faucet;
 mod home;
 mod support;

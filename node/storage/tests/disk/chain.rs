@@ -57,7 +57,17 @@ impl ChainMaker {
         let committed = FinalBlock { block: self.tip.clone(), proof };
         let entry = ChainEntry { committed, opening: Opening::default() };
         let (state_root, timeline) = (self.ledger.root(), Timeline::default());
-        (ArchivedBlock { entry, receipts, state_root, path: None, timeline }, changes)
+        (
+            ArchivedBlock {
+                entry,
+                receipts,
+                state_root,
+                path: None,
+                sharers: Vec::new(),
+                timeline,
+            },
+            changes,
+        )
     }
 
     fn transfer(&mut self) -> (Blob, Revealed) {
