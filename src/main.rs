@@ -2,9 +2,13 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use sotto_bench::{catch_up, crypto, demo, faults, latency, report, sandwich, soak};
-use sotto_client::{Exit, output::note, wallet};
+use sotto_client::{
+    Exit,
+    output::{self, note},
+    wallet,
+};
 use sotto_deploy::{StopSignals, bundle, status, testnet};
 
 /// A BFT blockchain whose mempool is encrypted
@@ -35,6 +39,15 @@ enum Command {
     /// Measure the cryptography and the chain, and test them under faults
     #[command(subcommand)]
     Bench(Bench),
+    /// Print a script that makes a shell complete sotto's commands and flags
+    #[command(after_help = "\
+Examples:
+  source <(sotto completions bash)
+  sotto completions zsh > ~/.zfunc/_sotto
+  sotto completions fish > ~/.config/fish/completions/sotto.fish")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -57,6 +70,7 @@ fn main() -> ExitCode {
         Command::Status(args) => block_on(status::run(args, json)),
         Command::Node(args) => sotto_server::run(args, json),
         Command::Wallet(args) => block_on(wallet::run(args, json)),
+        Command::Completions { shell } => completions(shell, json),
         Command::Bench(bench) => match bench {
             Bench::Crypto(args) => crypto::run(&args, json),
             Bench::Latency(args) => block_on(latency::run(*args, json)),
@@ -74,6 +88,13 @@ fn main() -> ExitCode {
             ExitCode::from(Exit::of(&error) as u8)
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell, json: bool) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sotto", &mut script);
+    let script = String::from_utf8(script)?;
+    output::result(json, &script, script.trim_end())
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {

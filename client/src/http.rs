@@ -5,8 +5,8 @@ use std::{fmt, net::IpAddr, str::FromStr, time::Duration};
 use reqwest::{RequestBuilder, Response, Url, redirect};
 use serde::de::DeserializeOwned;
 use sotto_api::{
-    Account, ApiError, Block, Chain, ErrorCode, FaucetPayment, FaucetRequest, Mempool, Status,
-    Submission, Submitted, Transaction, Verdict,
+    Account, Activity, ActivityQuery, ApiError, Block, Chain, ErrorCode, FaucetPayment,
+    FaucetRequest, Mempool, Sealed, Status, Submission, Submitted, Transaction, Verdict,
 };
 use sotto_ledger::{Address, Envelope};
 use sotto_types::{Height, TxId};
@@ -83,6 +83,18 @@ impl Client {
         self.json(self.get(&format!("v1/accounts/{address}"))).await
     }
 
+    /// A page of what an account has sent and been paid, the newest first.
+    pub async fn activity(
+        &self,
+        address: Address,
+        page: ActivityQuery,
+    ) -> Result<Activity, ClientError> {
+        let from = page.from.map(|from| format!("from={from}"));
+        let limit = page.limit.map(|limit| format!("limit={limit}"));
+        let query = from.into_iter().chain(limit).collect::<Vec<_>>().join("&");
+        self.json(self.get(&format!("v1/accounts/{address}/transactions?{query}"))).await
+    }
+
     pub async fn transaction(&self, id: TxId) -> Result<Option<Transaction>, ClientError> {
         found(self.json(self.get(&format!("v1/transactions/{id}"))).await)
     }
@@ -94,6 +106,13 @@ impl Client {
     /// The first page of the mempool.
     pub async fn mempool(&self) -> Result<Mempool, ClientError> {
         self.json(self.get("v1/mempool")).await
+    }
+
+    /// The pending envelope that has `ahead` better ones, if the mempool holds that many.
+    pub async fn pending_behind(&self, ahead: usize) -> Result<Option<Sealed>, ClientError> {
+        let page: Mempool =
+            self.json(self.get(&format!("v1/mempool?offset={ahead}&limit=1"))).await?;
+        Ok(page.transactions.into_iter().next().and_then(|transaction| transaction.envelope))
     }
 
     pub async fn submit(&self, envelope: &Envelope) -> Result<(), ClientError> {
@@ -176,6 +195,12 @@ impl ClientError {
             Self::Refused(refusal) => Some(refusal.code),
             _ => None,
         }
+    }
+
+    /// Whether the node refused the request for what it is, and not for a trouble of its own.
+    pub fn is_final(&self) -> bool {
+        let is_passing = |code| matches!(code, ErrorCode::Internal | ErrorCode::RequestTimeout);
+        self.code().is_some_and(|code| !code.is_push_back() && !is_passing(code))
     }
 }
 

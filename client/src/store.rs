@@ -1,6 +1,10 @@
 //! Small JSON files that start with a format version, and are private and written atomically.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::Path,
+};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -37,6 +41,19 @@ pub fn create(path: &Path, body: &impl Serialize) -> anyhow::Result<()> {
 
 pub fn replace(path: &Path, body: &impl Serialize) -> anyhow::Result<()> {
     write(path, body, file::replace)
+}
+
+/// Takes the lock that guards `path`, unless another process has it. Dropping the file frees it.
+pub(crate) fn try_lock(path: &Path) -> anyhow::Result<Option<File>> {
+    let lock = |file: File| match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    };
+    (path.parent().map_or(Ok(()), file::create_folder))
+        .and_then(|()| File::create(path.with_extension("lock")))
+        .and_then(lock)
+        .with_context(|| format!("cannot lock {}", path.display()))
 }
 
 fn write(

@@ -8,6 +8,7 @@ use axum::{
     http::{StatusCode, Uri},
 };
 use serde_json::{Value, json};
+use sotto_api::{Sealed, Submission};
 use sotto_ledger::{Address, Amount, ChainSpec, Envelope};
 use sotto_types::{Blob, Timestamp};
 use tokio::net::TcpListener;
@@ -20,6 +21,8 @@ struct Script {
     chain: Value,
     status: Value,
     account: Value,
+    pool: Value,
+    mempool: Value,
     /// Changes the script whenever an envelope arrives.
     on_submit: fn(&mut Script),
     /// How many more submissions it turns away as busy.
@@ -38,17 +41,20 @@ async fn reply(State(script): State<Shared>, uri: Uri, body: String) -> (StatusC
     let found = match uri.path() {
         "/v1/chain" => script.chain.clone(),
         "/v1/status" => script.status.clone(),
+        "/v1/mempool" => script.mempool.clone(),
         "/v1/transactions" => {
-            let sotto_api::Submission { envelope } = serde_json::from_str(&body).unwrap();
-            let id = Envelope::id_of(&envelope);
+            let Submission { envelope } =
+                serde_json::from_str(body.trim_matches(['[', ']'])).unwrap();
+            let accepted = json!({ "id": Envelope::id_of(&envelope) });
             script.submitted.push(envelope);
             (script.on_submit)(script);
             if let Some(less) = script.busy_for.checked_sub(1) {
                 script.busy_for = less;
                 return refusal(StatusCode::SERVICE_UNAVAILABLE, "busy");
             }
-            json!({ "id": id })
+            if body.starts_with('[') { json!([accepted]) } else { accepted }
         }
+        path if path.ends_with(&Address::POOL.to_string()) => script.pool.clone(),
         path if path.starts_with("/v1/accounts/") => script.account.clone(),
         _ => return refusal(StatusCode::NOT_FOUND, "not_found"),
     };
@@ -71,6 +77,8 @@ async fn wallet_and_stand_in() -> (Wallet, Shared, Address) {
         chain: json!(real.chain().await.unwrap()),
         status: json!(real.status().await.unwrap()),
         account: json!(real.account(alice).await.unwrap()),
+        pool: json!(real.account(Address::POOL).await.unwrap()),
+        mempool: json!(real.mempool().await.unwrap()),
         on_submit: |_| {},
         busy_for: 0,
         paths: Vec::new(),
@@ -138,4 +146,29 @@ async fn a_busy_node_is_offered_the_same_envelope_until_it_accepts() {
 async fn the_wallets_own_clock_never_declares_a_transfer_expired() {
     let (wallet, ..) = wallet_and_stand_in().await;
     wallet.run(&format!("{SEND} --expires-in 1 --timeout 3")).await.exits(4, "timed out");
+}
+
+#[tokio::test]
+async fn a_swap_makes_the_requests_of_a_transfer_and_no_mempool_raises_a_fee_past_the_cap() {
+    let (wallet, script, _) = wallet_and_stand_in().await;
+    let sent = async |line: &str| {
+        wallet.run(&format!("{line} --no-wait")).await.succeeds();
+        // Or the next command would hand this envelope in again.
+        std::fs::remove_dir_all(wallet.home.path().join("outbox")).unwrap();
+        let script = &mut *script.lock().unwrap();
+        script.paths.sort();
+        (std::mem::take(&mut script.paths), Envelope::parse(script.submitted.remove(0)).unwrap())
+    };
+    let (transfer_paths, transfer) = sent(SEND).await;
+    let (swap_paths, swap) = sent("swap --from alice --sell token --amount 5").await;
+    assert_eq!((swap_paths, swap.bytes().len()), (transfer_paths, transfer.bytes().len()));
+    assert_eq!(transfer.terms().fee.to_string(), "0.001");
+
+    for (rival, offered) in [("0.004", "0.005"), ("900", "0.01")] {
+        let envelope = Sealed { fee: rival.parse().unwrap(), ..Sealed::from(&swap) };
+        script.lock().unwrap().mempool["transactions"] =
+            json!([{"id": swap.id(), "status": "pending", "envelope": envelope}]);
+        assert_eq!(sent(SEND).await.1.terms().fee.to_string(), offered);
+    }
+    assert_eq!(wallet.run("fee").await.exits(0, "at most 0.01").stdout, "0.01\n");
 }

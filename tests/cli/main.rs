@@ -16,3 +16,5 @@ mod support;
 mod testnet;
 mod topology;
 mod wallet;
+mod wallet_lists;
+mod wallet_sending;

@@ -109,6 +109,9 @@ async fn a_pending_transfer_is_in_no_reply_log_or_file_until_it_is_committed() {
     assert!(!held.warnings.contains("hides nothing"));
     assert_eq!(held.secrets_in_replies().await, BTreeSet::new());
     assert_eq!(held.secrets_in_files(), BTreeSet::new());
+    let outbox = files(&held.wallet.home.path().join("outbox"));
+    let outbox: Vec<_> = outbox.iter().map(|path| fs::read(path).unwrap()).collect();
+    assert_eq!(held.secrets_in(&outbox), BTreeSet::new());
     for node in held.chain.cluster.running() {
         let seen = node.client.transaction(held.id).await.unwrap().unwrap();
         assert_eq!(seen.status, TxStatus::Pending);

@@ -74,7 +74,7 @@ impl Wallet {
     }
 
     /// One damaged file must not hide the other keys.
-    fn readable_keys(&self) -> anyhow::Result<Vec<(KeyName, LockedKey)>> {
+    pub(super) fn readable_keys(&self) -> anyhow::Result<Vec<(KeyName, LockedKey)>> {
         let read = |name: KeyName| {
             let key = self.keys.get(&name).inspect_err(|error| note(format!("warning: {error:#}")));
             Some((name, key.ok()?))

@@ -3,7 +3,7 @@
 //! A chain's id is the hash of its spec, which holds the encryption key. A node that handed out a
 //! key of its own, to read what is sent, would have to change the id.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -12,22 +12,43 @@ use sotto_types::ChainId;
 
 use super::Wallet;
 use crate::{
+    Client,
     output::{self, note},
     store,
 };
 
+pub(super) struct Pin {
+    path: PathBuf,
+}
+
 #[derive(Serialize, Deserialize)]
-struct Pin {
+struct Pinned {
     chain_id: ChainId,
 }
 
 impl Wallet {
+    pub(super) async fn pin(&self, chain: Option<ChainId>) -> anyhow::Result<()> {
+        let chain_id = match chain {
+            Some(chain) => chain,
+            None => self.nodes.in_turn(async |node| offered_chain(node).await).await?.id(),
+        };
+        let pinned = Pinned { chain_id };
+        store::replace(&Pin::new(&self.home).path, &pinned)?;
+        output::result(self.json, &pinned, format!("Pinned the chain {chain_id}"))
+    }
+}
+
+impl Pin {
+    pub fn new(home: &Path) -> Self {
+        Self { path: home.join("chain.json") }
+    }
+
     /// The spec of the node's chain, if that is the pinned one. The first chain seen is pinned.
-    pub(super) async fn trusted_chain(&self) -> anyhow::Result<ChainSpec> {
-        let spec = self.offered_chain().await?;
+    pub async fn check(&self, node: &Client) -> anyhow::Result<ChainSpec> {
+        let spec = offered_chain(node).await?;
         let offered = spec.id();
         let pinned = self.pinned_or(offered)?;
-        let rpc = self.client.rpc();
+        let rpc = node.rpc();
         ensure!(
             offered == pinned,
             "this wallet is pinned to the chain {pinned},\nbut {rpc} serves {offered}.\n\
@@ -37,43 +58,29 @@ impl Wallet {
         Ok(spec)
     }
 
-    pub(super) async fn pin(&self, chain: Option<ChainId>) -> anyhow::Result<()> {
-        let chain_id = match chain {
-            Some(chain) => chain,
-            None => self.offered_chain().await?.id(),
-        };
-        let pin = Pin { chain_id };
-        store::replace(&self.pin_path(), &pin)?;
-        output::result(self.json, &pin, format!("Pinned the chain {chain_id}"))
-    }
-
-    async fn offered_chain(&self) -> anyhow::Result<ChainSpec> {
-        let chain = self.client.chain().await?;
-        ensure!(
-            chain.spec.id() == chain.id,
-            "the genesis and encryption key that {} serves are not those of its chain, {}: do not \
-             use this node",
-            self.client.rpc(),
-            chain.id
-        );
-        Ok(chain.spec)
-    }
-
     fn pinned_or(&self, offered: ChainId) -> anyhow::Result<ChainId> {
-        let path = self.pin_path();
+        let path = &self.path;
         if !path.exists() {
-            match store::create(&path, &Pin { chain_id: offered }) {
+            match store::create(path, &Pinned { chain_id: offered }) {
                 Ok(()) => note(format!("First use: pinned the chain {offered}")),
                 // Another process came first, and its pin holds.
                 Err(_) if path.exists() => {}
                 Err(error) => return Err(error),
             }
         }
-        let pin: Option<Pin> = store::read(&path)?;
-        Ok(pin.with_context(|| format!("{} has vanished", path.display()))?.chain_id)
+        let pinned: Option<Pinned> = store::read(path)?;
+        Ok(pinned.with_context(|| format!("{} has vanished", path.display()))?.chain_id)
     }
+}
 
-    fn pin_path(&self) -> PathBuf {
-        self.home.join("chain.json")
-    }
+async fn offered_chain(node: &Client) -> anyhow::Result<ChainSpec> {
+    let chain = node.chain().await?;
+    ensure!(
+        chain.spec.id() == chain.id,
+        "the genesis and encryption key that {} serves are not those of its chain, {}: do not use \
+         this node",
+        node.rpc(),
+        chain.id
+    );
+    Ok(chain.spec)
 }

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use anyhow::Context;
 use sotto_api::{DropReason, ErrorCode};
+use sotto_ledger::{Amount, Asset};
 use sotto_types::TxId;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     Wallet,
     args::{AccountRef, Patience},
-    follow::{Ending, Follower, Goal},
+    follow::{Ending, Follower, Watch},
+    show::quantity,
 };
 use crate::{
     Exit,
@@ -22,17 +24,21 @@ const RETRY: Duration = Duration::from_millis(200);
 impl Wallet {
     pub(super) async fn balance(&self, account: &AccountRef) -> anyhow::Result<()> {
         let address = self.resolve(account)?;
-        self.trusted_chain().await?;
-        let account = self.client.account(address).await?;
-        output::result(self.json, &account, account.balance)
+        self.nodes.connect().await?;
+        let account = self.nodes.ask(async |node| node.account(address).await).await?;
+        let mut held = vec![quantity(account.balance, Asset::Token)];
+        held.extend((account.gold > Amount::ZERO).then(|| quantity(account.gold, Asset::Gold)));
+        output::result(self.json, &account, held.join("\n"))
     }
 
     pub(super) async fn faucet(&self, to: &AccountRef, patience: Patience) -> anyhow::Result<()> {
         let (address, deadline) = (self.resolve(to)?, patience.deadline());
         let ask = async || {
-            self.trusted_chain().await?;
+            self.nodes.connect().await?;
+            // One node only: a request that seems to fail may have been paid.
+            let node = self.nodes.ask(async |node| Ok(node.clone())).await?;
             loop {
-                match self.client.faucet(address).await {
+                match node.faucet(address).await {
                     // A rate limit is the faucet's answer, not a passing condition.
                     Err(error) if error.code().is_some_and(is_passing) => sleep(RETRY).await,
                     payment => return anyhow::Ok(payment?),
@@ -44,7 +50,7 @@ impl Wallet {
                 Exit::TimedOut.because("timed out waiting for the faucet to answer")
             })??;
             let ending =
-                Follower::new(&self.client, payment.id).follow(Goal::Settled, deadline).await;
+                Follower::new(self, payment.id).follow(Watch::until_settled(deadline)).await;
             // Some schemes' ciphertexts last for moments, and the faucet seals only once.
             if ending.transaction.reason != Some(DropReason::Expired) {
                 return self.conclude(ending);
@@ -58,30 +64,30 @@ impl Wallet {
         id: TxId,
         wait: Option<Patience>,
     ) -> anyhow::Result<()> {
-        self.trusted_chain().await?;
-        let unknown = format!("{} knows no transaction {id}", self.client.rpc());
+        self.nodes.connect().await?;
+        let unknown = || format!("{} knows no transaction {id}", self.nodes.rpc());
         let Some(patience) = wait else {
-            let transaction = self.client.transaction(id).await?.context(unknown)?;
-            return self.conclude(Ending { transaction, timed_out: false, trouble: None });
+            let transaction = self.look_up(id).await?.with_context(unknown)?;
+            return self.conclude(Ending { id, transaction, timed_out: false, trouble: None });
         };
         let deadline = patience.deadline();
         // Gossip may yet bring it.
-        while self.client.transaction(id).await?.is_none() {
+        while self.look_up(id).await?.is_none() {
             if Instant::now() > deadline {
-                return Err(Exit::TimedOut.because(format!("timed out: {unknown}")));
+                return Err(Exit::TimedOut.because(format!("timed out: {}", unknown())));
             }
             sleep(RETRY).await;
         }
-        self.conclude(Follower::new(&self.client, id).follow(Goal::Settled, deadline).await)
+        self.conclude(Follower::new(self, id).follow(Watch::until_settled(deadline)).await)
     }
 
     pub(super) async fn node_status(&self) -> anyhow::Result<()> {
-        self.trusted_chain().await?;
-        let status = self.client.status().await?;
+        self.nodes.connect().await?;
+        let status = self.nodes.ask(async |node| node.status().await).await?;
         let connected = status.peers.iter().filter(|peer| peer.connected).count();
         let role = status.validator.map_or("follower".into(), |id| format!("validator {id}"));
         let rows = [
-            ("node", format!("{} ({role})", self.client.rpc())),
+            ("node", format!("{} ({role})", self.nodes.rpc())),
             ("chain", status.chain_id.to_string()),
             ("backend", escape(&status.backend)),
             ("ready", if status.ready { "yes" } else { "no" }.into()),

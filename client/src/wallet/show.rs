@@ -1,24 +1,33 @@
 //! Reporting a transaction, with the exit code that its fate deserves.
 
 use sotto_api::{DropReason, Transaction, TxStatus};
-use sotto_ledger::Action;
+use sotto_ledger::{Action, Amount, Asset};
 
 use super::{Wallet, follow::Ending};
 use crate::{
     Exit,
-    output::{self, escape},
+    output::{self, escape, note},
 };
 
 impl Wallet {
     pub(super) fn conclude(&self, ending: Ending) -> anyhow::Result<()> {
-        let Ending { transaction, timed_out, trouble } = ending;
-        output::result(self.json, &transaction, describe(&transaction))?;
-        let Transaction { id, status, outcome, reason, .. } = transaction;
-        if timed_out {
-            let trouble = trouble.map(|error| format!(" ({error})")).unwrap_or_default();
+        if ending.transaction.id != ending.id {
+            note(format!("{} was sped up. This is its other version:", ending.id));
+        }
+        output::result(self.json, &ending.transaction, describe(&ending.transaction))?;
+        ending.verdict()
+    }
+}
+
+impl Ending {
+    pub fn verdict(&self) -> anyhow::Result<()> {
+        let Transaction { id, status, outcome, reason, .. } = self.transaction;
+        if self.timed_out {
+            let trouble = self.trouble.as_ref().map(|error| format!(" ({error:#})"));
             return Err(Exit::TimedOut.because(format!(
-                "timed out{trouble}. The transaction may still execute; before you repeat it, run:\
-                 \n  sotto wallet status {id}"
+                "timed out{}. The transaction may still execute; before you repeat it, run:\
+                 \n  sotto wallet status {id}",
+                trouble.unwrap_or_default()
             )));
         }
         match (status, reason) {
@@ -38,19 +47,38 @@ impl Wallet {
     }
 }
 
+pub(super) fn quantity(amount: Amount, asset: Asset) -> String {
+    let plural = if asset == Asset::Token && amount != Amount::tokens(1) { "s" } else { "" };
+    format!("{amount} {asset}{plural}")
+}
+
+/// The status, with its cause unless all is well.
+pub(super) fn standing(transaction: &Transaction) -> String {
+    match *transaction {
+        Transaction { status: status @ TxStatus::Failed, outcome: Some(outcome), .. } => {
+            format!("{status}: {outcome}")
+        }
+        Transaction { status, reason: Some(reason), .. } => format!("{status}: {reason}"),
+        Transaction { status, .. } => status.to_string(),
+    }
+}
+
 fn describe(transaction: &Transaction) -> String {
-    let Transaction { id, status, envelope, height, outcome, action, reason, .. } = transaction;
-    let status = match (outcome, reason) {
-        (Some(outcome), _) if *status == TxStatus::Failed => format!("{status}: {outcome}"),
-        (_, Some(reason)) => format!("{status}: {reason}"),
-        _ => status.to_string(),
-    };
-    let mut rows = vec![("id", id.to_string()), ("status", status)];
+    let Transaction { id, envelope, height, action, bought, .. } = transaction;
+    let mut rows = vec![("id", id.to_string()), ("status", standing(transaction))];
     rows.extend(height.map(|height| ("block", height.to_string())));
     rows.extend(envelope.as_ref().map(|sealed| ("from", sealed.sender.to_string())));
-    if let Some(Action::Transfer { to, amount, memo }) = action {
-        rows.extend([("to", to.to_string()), ("amount", amount.to_string())]);
-        rows.extend((!memo.as_str().is_empty()).then(|| ("memo", escape(memo.as_str()))));
+    match action {
+        Some(Action::Transfer { to, amount, memo }) => {
+            rows.extend([("to", to.to_string()), ("amount", amount.to_string())]);
+            rows.extend((!memo.as_str().is_empty()).then(|| ("memo", escape(memo.as_str()))));
+        }
+        &Some(Action::Swap { sell, amount, min_out }) => {
+            rows.push(("sell", quantity(amount, sell)));
+            rows.push(("min out", quantity(min_out, sell.other())));
+            rows.extend(bought.map(|bought| ("bought", quantity(bought, sell.other()))));
+        }
+        None => {}
     }
     if let Some(sealed) = envelope {
         rows.extend([("fee", sealed.fee.to_string()), ("nonce", sealed.nonce.to_string())]);
