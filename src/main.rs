@@ -30,14 +30,26 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// See it work: four validators, sealed transfers, and what the encryption costs
+    #[command(after_help = "\
+Examples:
+  sotto demo
+  sotto demo --json")]
     Demo,
     Testnet(testnet::TestnetArgs),
     Deploy(bundle::DeployArgs),
+    #[command(after_help = "\
+Examples:
+  sotto node --home ./node0
+  sotto node --home ./follower --follow")]
     Node(sotto_server::NodeArgs),
     Status(status::StatusArgs),
     Wallet(wallet::WalletArgs),
     /// Measure the cryptography and the chain, and test them under faults
     #[command(subcommand)]
+    #[command(after_help = "\
+Examples:
+  sotto bench crypto
+  sotto bench sandwich")]
     Bench(Bench),
     /// Print a script that makes a shell complete sotto's commands and flags
     #[command(after_help = "\
@@ -52,9 +64,17 @@ Examples:
 
 #[derive(Subcommand)]
 enum Bench {
+    #[command(after_help = "\
+Examples:
+  sotto bench crypto
+  sotto bench crypto --backend all --batch 64")]
     Crypto(crypto::Args),
     Latency(Box<latency::Args>),
     Report(report::Args),
+    #[command(after_help = "\
+Examples:
+  sotto bench faults
+  sotto bench faults --from 42 --seeds 1")]
     Faults(faults::Args),
     Sandwich(sandwich::Args),
     Soak(soak::Args),

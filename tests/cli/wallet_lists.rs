@@ -88,3 +88,22 @@ async fn a_list_beyond_a_senders_queue_is_paid_once_though_its_run_is_killed() {
         assert_eq!(wallet.balance("bob").await, "401");
     }
 }
+
+#[tokio::test]
+async fn a_list_is_paid_once_on_a_chain_whose_ciphertexts_expire_within_moments() {
+    let mut topology = small(2);
+    topology.backend = "cgpw".parse().unwrap();
+    topology.parameters.max_block_envelopes = 8;
+    let (wallet, mut chain, _) = wallet_on(topology).await;
+    chain.cluster.nodes[1].kill();
+    // After this, no block can have a time within the life of the first envelopes.
+    chain.cluster.nodes[0].until("stall", |status| !status.ready).await.unwrap();
+    let list = "to,amount\nbob,1\nbob,2\nbob,4\n";
+    let waiting = send_many(&wallet, list, "--expires-in 900 --timeout 240").spawn().unwrap();
+    let stale = until_pending(&chain.cluster.nodes[0], 3).await;
+    chain.cluster.nodes[1].start().unwrap();
+    let paid = Finished::from(waiting.wait_with_output().await.unwrap());
+    assert!(stale.iter().all(|first| !paid.stdout.contains(&first.id.to_string())));
+    assert_eq!(column(&paid.succeeds(), "status"), ["executed"; 3]);
+    assert_eq!(wallet.balance("bob").await, "7");
+}
