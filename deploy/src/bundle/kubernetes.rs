@@ -97,6 +97,10 @@ impl Target for Args {
         let readme = format!(
             include_str!("../../templates/kubernetes/README.md"),
             image = image,
+            publish = match self.image {
+                Some(_) => "docker push",
+                None => "# Then load it into your local cluster, as in: kind load docker-image",
+            },
             namespace = plan.name,
             first = first.site.name,
             own_keys = own_keys(plan),

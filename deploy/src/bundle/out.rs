@@ -92,3 +92,19 @@ fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 pub fn cannot_write(path: &Path, error: io::Error) -> anyhow::Error {
     anyhow!("cannot write {}: {error}", path.display())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unfinished_deployment_holds_its_folder_and_leaves_no_secret() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = Out::claim(folder.path()).unwrap();
+        assert!(Out::claim(folder.path()).is_err());
+        out.secret("secrets/a", "key").unwrap();
+        out.public("README.md", "text").unwrap();
+        drop(out);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+}
