@@ -42,7 +42,8 @@ impl Perishable {
     }
 
     fn seal(&mut self, slot: u64, sender: usize, nonce: Nonce) -> Offer {
-        let envelope = self.transfers.seal(sender, nonce, self.chain_time);
+        // By the clock: once execution lags, an envelope for the latest block's time is too late.
+        let envelope = self.transfers.seal(sender, nonce, self.transfers.now());
         let offer = Offer { slot, sender, node: sender % self.nodes, envelope };
         self.under_way.insert(offer.envelope.id(), offer.clone());
         offer

@@ -102,8 +102,13 @@ impl View {
         Ok(Self { node: node.clone(), status, account, reserves, fees })
     }
 
+    /// The latest block is an idle interval and a commit old, which can be longer than an epoch.
+    /// The local clock makes up for that, but no more, in case it is wrong.
     fn time(&self) -> BatchTime {
-        BatchTime { block: self.status.committed_time, last_batch: self.status.last_batch_time }
+        const OLDEST_BLOCK: Duration = Duration::from_secs(5);
+        let Status { committed_time, last_batch_time, .. } = self.status;
+        let block = Timestamp::now().clamp(committed_time, committed_time + OLDEST_BLOCK);
+        BatchTime { block, last_batch: last_batch_time }
     }
 
     /// The fee that the user chose, or else the suggested one.

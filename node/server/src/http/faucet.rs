@@ -14,7 +14,7 @@ use axum::{Extension, Json, extract::State};
 use sotto_api::{ApiError, ErrorCode, FaucetPayment, FaucetRequest};
 use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Amount, ChainSpec, Memo, Sealer, Terms};
-use sotto_types::{Signer, SigningKey};
+use sotto_types::{Signer, SigningKey, Timestamp};
 
 use super::{
     Api, blocking,
@@ -94,7 +94,9 @@ impl Faucet {
         }
         let terms =
             Terms { nonce: account.next_nonce, fee, expiry: status.committed_time + LIFETIME };
-        let time = BatchTime { block: status.committed_time, last_batch: status.last_batch_time };
+        // The latest block can be more than an epoch old, in a scheme that has them.
+        let block = status.committed_time.max(Timestamp::now());
+        let time = BatchTime { block, last_batch: status.last_batch_time };
         let action = Action::Transfer { to, amount: PAYMENT, memo: Memo::default() };
         let (key, sealer) = (self.key.clone(), self.sealer.clone());
         let envelope =
