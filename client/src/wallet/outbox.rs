@@ -109,7 +109,9 @@ pub(super) mod as_bytes {
         envelope.bytes().serialize(to)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Envelope, D::Error> {
-        Envelope::parse(Deserialize::deserialize(from)?).map_err(de::Error::custom)
+    pub fn deserialize<'de, D: Deserializer<'de>, T: From<Envelope>>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        Envelope::parse(Deserialize::deserialize(from)?).map(T::from).map_err(de::Error::custom)
     }
 }

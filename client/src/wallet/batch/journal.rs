@@ -47,7 +47,7 @@ struct Stored {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Payment {
     /// It may or may not have reached a node.
-    Sent(#[serde(with = "as_bytes")] Envelope),
+    Sent(#[serde(with = "as_bytes")] Box<Envelope>),
     Paid(TxId),
 }
 
@@ -95,7 +95,7 @@ impl Journal {
     pub fn record_sent(&mut self, rows: &[usize], envelopes: &[Envelope]) -> anyhow::Result<()> {
         self.stored.lists.insert(self.list);
         for (&row, envelope) in rows.iter().zip(envelopes) {
-            self.stored.payments.insert(self.rows[row], Payment::Sent(envelope.clone()));
+            self.stored.payments.insert(self.rows[row], Payment::Sent(envelope.clone().into()));
         }
         store::replace(&self.path, &self.stored)
     }

@@ -111,7 +111,7 @@ impl Columns {
         record: &StringRecord,
         resolve: impl Fn(&AccountRef) -> anyhow::Result<Address>,
     ) -> anyhow::Result<Row> {
-        // If a row could leave its memo out, "bob,1,500" would pay 1 with the memo "500".
+        // A comma in an amount moves its last digits into the next column.
         ensure!(
             record.len() == self.count,
             "it has {} fields and the first row has {}. Amounts take no commas, a memo with one \

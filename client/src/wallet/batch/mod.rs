@@ -104,7 +104,7 @@ impl Run<'_> {
         for row in 0..self.rows.len() {
             match self.journal.payment(row) {
                 Some(Payment::Paid(id)) => self.report.paid_earlier(row, *id),
-                Some(Payment::Sent(envelope)) => open.push((row, envelope.clone())),
+                Some(Payment::Sent(envelope)) => open.push((row, Envelope::clone(envelope))),
                 None => {}
             }
         }
