@@ -32,7 +32,7 @@ class Explorer(unittest.TestCase):
         cls.chain, cls.browser = Chain(STACK, folder), Browser(STACK, folder)
         cls.chain.start_all()
         cls.alice, cls.bob = (cls.chain.wallet("new", name)["address"] for name in ("alice", "bob"))
-        cls.chain.wallet("faucet", "alice")
+        cls.chain.wallet("faucet", "alice", *WAIT)
 
     def setUp(self):
         self.browser.driver.get("about:blank")
@@ -107,6 +107,12 @@ class Explorer(unittest.TestCase):
         # A node that falls behind may take its peer's opening, and then has no shares to show.
         shown = "A peer's opening" if block["path"] == "replay" else "Validators 0, 1: weight 2 of 2"
         self.assertIn(shown, self.browser.text(".facts"))
+
+    def test_a_swap_shows_what_it_sold_and_bought(self):
+        swap = self.chain.wallet("swap", "--from", "alice", "--sell", "token", "--amount", "3", *WAIT)
+        self.browser.wait_for(f"#opened [data-id='{swap['id']}']", f"3 tokens for {swap['bought']} gold")
+        self.browser.search(swap["id"])
+        self.browser.wait_for(".facts", f"Bought{swap['bought']} gold")
 
     def test_a_memo_holding_html_stays_text(self):
         for route in self.pages(self.pay()):
