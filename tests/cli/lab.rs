@@ -25,18 +25,22 @@ impl Lab {
     /// Measures costs, and replaces them: a batch takes `btx` 30 ms to precompute, and 4 ms to open.
     async fn with_fixed_costs() -> Self {
         let lab = Self::new();
-        lab.json("latency --simulate --block-size 8 --cores 1 --rate 5 --duration 1 --out first").await;
+        lab.json("latency --simulate --block-size 8 --cores 1 --rate 5 --duration 1 --out first")
+            .await;
         let mut results: Value = serde_json::from_str(&lab.read("first/results.json")).unwrap();
         for calibration in results["experiments"][0]["calibrations"].as_array_mut().unwrap() {
             let scale = f64::from(u8::from(calibration["backend"] == "btx"));
-            let job = |ms: f64| json!({"alone_us": 1e3 * ms * scale, "spread_us": 1e3 * ms * scale});
+            let job =
+                |ms: f64| json!({"alone_us": 1e3 * ms * scale, "spread_us": 1e3 * ms * scale});
             let costs = &mut calibration["costs"];
             for name in ["signature_check_us", "fsync_us", "write_mb_us"] {
                 assert!(costs[name].as_f64().unwrap() >= 0.0);
                 costs[name] = json!(0.0);
             }
             for batch in costs["batches"].as_array_mut().unwrap() {
-                for (name, ms) in [("check", 0.0), ("share", 0.0), ("precompute", 30.0), ("open", 4.0)] {
+                for (name, ms) in
+                    [("check", 0.0), ("share", 0.0), ("precompute", 30.0), ("open", 4.0)]
+                {
                     assert!(batch[name]["alone_us"].as_f64().unwrap() > 0.0);
                     batch[name] = job(ms);
                 }
@@ -92,7 +96,10 @@ async fn the_simulation_charges_each_delay_and_cost_where_the_protocol_meets_it(
     let lab = Lab::with_fixed_costs().await;
     // Three delays, and the opening. Late shares add a delay, which hides a late precomputation.
     let switches = "--shares commit-vote,after-commit --precompute proposal,after-commit";
-    assert_eq!(lab.medians(&format!("{EVEN} --cores 4 {switches}")).await, [154, 204, 184, 204, 150]);
+    assert_eq!(
+        lab.medians(&format!("{EVEN} --cores 4 {switches}")).await,
+        [154, 204, 184, 204, 150]
+    );
 
     // A quorum of three needs no slow validator, unless another is down.
     let plain = format!("{EVEN} --cores 4 --backends plaintext");
@@ -124,7 +131,8 @@ async fn a_report_holds_all_that_is_needed_to_repeat_it_and_labels_what_is_simul
     assert_eq!(column(&first, "backend"), json!([b, p, b, p, p, b, p, b]));
     assert_eq!(column(&first, "executed"), json!([50, 50, 100, 100, 50, 50, 100, 100]));
     assert!(first["summaries"][0]["overhead_ms"]["p50"]["ci95"].as_f64().unwrap() > 0.0);
-    let sent = |run: usize| first["runs"][run]["sent_bytes_per_validator_per_s"]["transactions"].as_f64();
+    let sent =
+        |run: usize| first["runs"][run]["sent_bytes_per_validator_per_s"]["transactions"].as_f64();
     // Each validator gossips a quarter of 10 tx/s to three others, with 128 bytes of overhead.
     assert!((sent(0).unwrap() - sent(1).unwrap() - 7.5 * 128.0).abs() < 100.0);
 
@@ -152,7 +160,10 @@ async fn a_report_holds_all_that_is_needed_to_repeat_it_and_labels_what_is_simul
     assert_eq!(merged["summaries"][0]["runs"], json!([0, 5, 8, 13]));
 
     // Results may come from anyone.
-    lab.write("odd.json", &lab.read("a/results.json").replace("\"far\"", r#""=<script>\u001b[2J""#));
+    lab.write(
+        "odd.json",
+        &lab.read("a/results.json").replace("\"far\"", r#""=<script>\u001b[2J""#),
+    );
     let printed = lab.bench("report odd.json --out odd").await.succeeds().stdout;
     assert!(!printed.contains('\x1b') && !lab.read("odd/report.html").contains("<script"));
     assert!(lab.read("odd/runs.csv").contains(",'=<script>"));
@@ -162,7 +173,8 @@ async fn a_report_holds_all_that_is_needed_to_repeat_it_and_labels_what_is_simul
 async fn every_backend_can_be_simulated() {
     let names: Vec<_> = sotto_crypto::backends().iter().map(|backend| backend.name()).collect();
     let load = "--block-size 8 --cores 64 --rate 4 --duration 3 --warm-up 0 --drain 600";
-    let results = Lab::new().json(&format!("latency --simulate --backends {} {load}", names.join(","))).await;
+    let results =
+        Lab::new().json(&format!("latency --simulate --backends {} {load}", names.join(","))).await;
     assert_eq!(column(&results, "backend"), json!(names));
     assert!(runs(&results).iter().all(|run| run["executed"].as_u64() > Some(0)), "{results:#}");
 }
@@ -214,7 +226,7 @@ async fn a_wrong_experiment_is_refused_before_any_run_with_its_cause() {
     let lab = Lab::new();
     for (text, cause) in [
         ("rate = 5", "format = 1"),
-        ("format = 2", "reads format 1"),
+        ("format = 2", "reads `format = 1`"),
         ("format = 1\nvalidator = 4", "--validators"),
         ("format = 1\nvalidators = [4, 257]", "1..=256"),
         ("format = 1\nrate = \"1,000\"", "write a number as 1000"),
@@ -227,7 +239,9 @@ async fn a_wrong_experiment_is_refused_before_any_run_with_its_cause() {
         lab.write("wrong.toml", text);
         lab.bench("latency wrong.toml").await.exits(2, cause);
     }
-    lab.bench("latency --rpc 127.0.0.1:1 --validators 7").await.exits(2, "cannot be used with --rpc");
+    lab.bench("latency --rpc 127.0.0.1:1 --validators 7")
+        .await
+        .exits(2, "cannot be used with --rpc");
     lab.bench("report even.csv --out x").await.exits(2, "cannot read results");
 }
 

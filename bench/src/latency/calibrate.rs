@@ -1,8 +1,10 @@
 //! Measuring, on this machine, what the simulation charges.
 
 use std::{
+    collections::BTreeMap,
     hint::black_box,
     io::Write,
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
@@ -18,7 +20,7 @@ use sotto_types::{
 };
 
 use super::statistics::round;
-use crate::{load::MAX_SENDERS, progress};
+use crate::{load::MAX_SENDERS, machine::CpuTime, progress};
 
 const MAX_SAMPLES: usize = 7;
 /// A job is timed again only while its samples have taken less than this.
@@ -26,10 +28,19 @@ const TIME_FOR_EACH: Duration = Duration::from_millis(100);
 /// A node's threads are asleep when a job comes, and waking them is part of its cost.
 const REST: Duration = Duration::from_micros(500);
 
+/// What is the same for every backend. It is measured once, or its noise would count as overhead.
+pub(super) struct Common {
+    signature_check_us: f64,
+    fsync_us: f64,
+    write_mb_us: f64,
+    ledger: Ledger,
+    execute_us: BTreeMap<usize, f64>,
+}
+
 struct Bench<'a> {
     scheme: &'a Scheme,
     /// A quorum, from validator 0 on.
-    sharers: Vec<(ValidatorId, std::sync::Arc<dyn Sharer>)>,
+    sharers: Vec<(ValidatorId, Arc<dyn Sharer>)>,
     alone: ThreadPool,
     spread: Option<ThreadPool>,
     signature_check_us: f64,
@@ -37,6 +48,7 @@ struct Bench<'a> {
 
 /// Times batches of 1, 2, 4, .. envelopes, up to `largest` or as many as the scheme's rules take.
 pub(super) fn measure(
+    common: &mut Common,
     scheme: &Scheme,
     secrets: &[SecretKey],
     weights: &Weights,
@@ -61,27 +73,53 @@ pub(super) fn measure(
         sharers,
         alone: pool(1)?,
         spread: (threads > 1).then(|| pool(threads)).transpose()?,
-        signature_check_us: signature_check_us(),
+        signature_check_us: common.signature_check_us,
     };
     let doubled = |&size: &usize| (size < labelled.len()).then(|| (2 * size).min(labelled.len()));
     let sizes: Vec<_> = std::iter::successors(Some(1), doubled).collect();
     let bar = progress::bar("measuring costs", sizes.iter().sum::<usize>() as u64);
-    let (mut batches, mut ledger) = (Vec::new(), ledger());
+    let mut batches = Vec::new();
     for size in sizes {
         let batch = Batch { ciphertexts: full.ciphertexts[..size].into(), ..full.clone() };
         let costs = bench.batch(&labelled[..size], &batch)?;
-        batches.push(BatchCosts { execute_us: execute_us(&mut ledger, size), ..costs });
+        batches.push(BatchCosts { execute_us: common.execute_us(size), ..costs });
         bar.inc(size as u64);
     }
-    let (fsync_us, large_us) = (write_us(512)?, write_us(250_000)?);
     Ok(Costs {
         threads,
         signature_check_us: bench.signature_check_us,
-        fsync_us,
-        write_mb_us: round(4.0 * (large_us - fsync_us).max(0.0)),
+        fsync_us: common.fsync_us,
+        write_mb_us: common.write_mb_us,
         ciphertext_overhead_bytes: labelled[0].bytes.len() - transfer(0).to_plaintext().len(),
         batches,
     })
+}
+
+impl Common {
+    pub fn measure() -> anyhow::Result<Self> {
+        let (fsync_us, large_us) = (write_us(512)?, write_us(250_000)?);
+        let account = |index| Allocation::new(address(index), Amount::tokens(1000));
+        Ok(Self {
+            signature_check_us: signature_check_us(),
+            fsync_us,
+            write_mb_us: round(4.0 * (large_us - fsync_us).max(0.0)),
+            ledger: Ledger::new(&(0..MAX_SENDERS as usize).map(account).collect::<Vec<_>>()),
+            execute_us: BTreeMap::new(),
+        })
+    }
+
+    fn execute_us(&mut self, size: usize) -> f64 {
+        let revealed = |sender| Revealed {
+            id: Default::default(),
+            sender: address(sender),
+            nonce: Default::default(),
+            fee: Amount(1),
+            content: Content::Action(transfer(sender + 1)),
+        };
+        let (block, ledger) = (Vec::from_iter((0..size).map(revealed)), &mut self.ledger);
+        let measure = || median_us(|| (ledger.execute(block.clone()), ledger.root())).0;
+        *self.execute_us.entry(size).or_insert_with(measure)
+    }
 }
 
 impl Bench<'_> {
@@ -123,6 +161,13 @@ impl Bench<'_> {
         let spread = self.spread.as_ref().map(|pool| median_us(|| pool.install(&work)).0);
         (JobCost { alone_us, spread_us: spread.unwrap_or(alone_us) }, result)
     }
+}
+
+/// How busy the machine is while this program rests.
+pub(super) fn other_load() -> Option<f64> {
+    let start = CpuTime::now()?;
+    thread::sleep(Duration::from_millis(200));
+    Some(round(CpuTime::now()?.busy_since(start)))
 }
 
 /// As a leader would fill it, from senders who know nothing of each other.
@@ -169,23 +214,6 @@ fn address(account: usize) -> Address {
 
 fn transfer(to: usize) -> Action {
     Action::Transfer { to: address(to), amount: Amount(1), memo: Default::default() }
-}
-
-fn ledger() -> Ledger {
-    let account = |index| Allocation::new(address(index), Amount::tokens(1000));
-    Ledger::new(&(0..MAX_SENDERS as usize).map(account).collect::<Vec<_>>())
-}
-
-fn execute_us(ledger: &mut Ledger, size: usize) -> f64 {
-    let revealed = |sender| Revealed {
-        id: Default::default(),
-        sender: address(sender),
-        nonce: Default::default(),
-        fee: Amount(1),
-        content: Content::Action(transfer(sender + 1)),
-    };
-    let block: Vec<_> = (0..size).map(revealed).collect();
-    median_us(|| (ledger.execute(block.clone()), ledger.root())).0
 }
 
 /// In the folder where real runs keep their chains.

@@ -1,11 +1,15 @@
 //! Runs on chains that someone else has started.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use anyhow::{Context, ensure};
 use futures::future::try_join_all;
 use sotto_api::{Blocks, ExecutedBlock, Status};
 use sotto_client::{Client, Exit, Rpc};
+use sotto_deploy::Roster;
 use sotto_ledger::ChainSpec;
 use sotto_types::{Height, ValidatorId};
 
@@ -26,7 +30,21 @@ pub(super) struct Deployed {
     spec: ChainSpec,
     /// Of the first node.
     status: Status,
+    /// The first node that has one.
+    faucet: Option<Client>,
     treasury: Treasury,
+}
+
+/// The nodes in a folder's roster whose API can be reached from outside.
+pub(super) fn nodes_of(folder: &Path) -> anyhow::Result<Vec<Rpc>> {
+    let nodes = Roster::read(folder)?.chains.into_iter().flat_map(|chain| chain.nodes);
+    let nodes: Result<Vec<Rpc>, _> = nodes.filter_map(|node| Some(node.rpc?.parse())).collect();
+    match nodes.map_err(|cause| Exit::Usage.because(cause))? {
+        nodes if nodes.is_empty() => {
+            Err(Exit::Usage.because(format!("no node in {} has a public API", folder.display())))
+        }
+        nodes => Ok(nodes),
+    }
 }
 
 impl Deployed {
@@ -37,8 +55,13 @@ impl Deployed {
             let client = Client::new(rpc)?;
             let (spec, status) = (client.chain().await?.spec, client.status().await?);
             ensure!(status.ready, "the node at {} is not keeping up with its chain", client.rpc());
+            let faucet = status.faucet.then(|| client.clone());
             match chains.iter().position(|chain| chain.spec == spec) {
-                Some(known) => chains[known].clients.push(client),
+                Some(known) => {
+                    let chain = &mut chains[known];
+                    chain.faucet = chain.faucet.take().or(faucet);
+                    chain.clients.push(client);
+                }
                 None if chains.iter().any(|chain| chain.spec.backend == spec.backend) => {
                     return Err(Exit::Usage.because(format!(
                         "{} is on a second {} chain; give one chain for each backend",
@@ -49,14 +72,14 @@ impl Deployed {
                 None => {
                     let clock = Clock::Wall { ahead_us: Offset::probe(&client).await?.ahead_us };
                     let treasury = Treasury::new(client.clone(), &spec, clock)?;
-                    chains.push(Self { clients: vec![client], spec, status, treasury });
+                    chains.push(Self { clients: vec![client], spec, status, faucet, treasury });
                 }
             }
         }
         let runs = plan.check_size(chains.len() * plan.loads.len());
         runs.map_err(|error| Exit::Usage.because(error))?;
         for chain in &chains {
-            chain.treasury.fill(&plan.loads, plan.repeats, chain.status.faucet).await?;
+            chain.treasury.fill(&plan.loads, plan.repeats, chain.faucet.as_ref()).await?;
         }
         Ok(chains)
     }

@@ -38,14 +38,19 @@ impl Treasury {
     }
 
     /// Gets the money for every run: from the faucet if there is one, and else from the user.
-    pub async fn fill(&self, loads: &[Load], repeats: u32, has_faucet: bool) -> anyhow::Result<()> {
+    pub async fn fill(
+        &self,
+        loads: &[Load],
+        repeats: u32,
+        faucet: Option<&Client>,
+    ) -> anyhow::Result<()> {
         let for_run = |&load| self.needs(load)[0].saturating_add(self.fee.0);
         let needed = loads.iter().map(for_run).fold(0, u64::saturating_add);
         let (needed, address) =
             (Amount(needed.saturating_mul(repeats.into())), self.own.address(0));
-        if !has_faucet {
+        if faucet.is_none() {
             note(format!(
-                "The node has no faucet. To pay the load's fees, run this within ten minutes:\n  \
+                "No node has a faucet. To pay the load's fees, run this within ten minutes:\n  \
                  sotto wallet send --rpc {} --from NAME --to {address} --amount {needed}",
                 self.client.rpc()
             ));
@@ -57,8 +62,8 @@ impl Treasury {
                 if balance >= needed {
                     return Ok(());
                 }
-                if has_faucet && balance >= asked {
-                    let payment = self.client.faucet(address).await?.amount;
+                if let Some(faucet) = faucet.filter(|_| balance >= asked) {
+                    let payment = faucet.faucet(address).await?.amount;
                     asked = Amount(balance.0.saturating_add(payment.0));
                 }
                 sleep(POLL).await;

@@ -74,6 +74,9 @@ pub struct Args {
     /// Load running chains instead, through these nodes: one chain for each backend
     #[arg(long, value_name = "URL,..", value_delimiter = ',')]
     rpc: Vec<Rpc>,
+    /// The same, through every node in the folder of a deployment or a running testnet
+    #[arg(long, value_name = "DIR", conflicts_with = "rpc")]
+    deployment: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -108,7 +111,8 @@ pub async fn run(args: Args, json: bool) -> anyhow::Result<()> {
 
 impl Lab {
     async fn prepare(args: Args) -> anyhow::Result<(Self, Vec<(u32, Case)>)> {
-        let Args { file, out, overwrite, rpc, settings } = args;
+        let Args { file, out, overwrite, rpc, deployment, settings } = args;
+        let rpc = deployment.map_or(Ok(rpc), |folder| deployed::nodes_of(&folder))?;
         let checked = || {
             let settings =
                 file.as_ref().map_or(Ok(settings.clone()), |file| settings.over_file(file))?;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
-use sotto_crypto::{BackendSpec, backends};
+use anyhow::{bail, ensure};
+use sotto_crypto::{BackendSpec, Setup, backends};
 use sotto_deploy::{FOUR_REGIONS, Topology, TopologyArgs};
 use sotto_ledger::Parameters;
 use sotto_types::{ValidatorId, Weights};
@@ -135,7 +135,12 @@ impl Plan {
                 crashed: s.crashed[crashed],
                 slow: s.slow[slow],
             };
-            check_faults(&scenario, shape)?;
+            let weights = Weights::new(shape.weights.clone())?;
+            check_faults(&scenario, &weights)?;
+            for (backend, _) in &variants {
+                let (backend, max_batch) = (backend.clone(), scenario.block_size as usize);
+                Setup { backend, weights: weights.clone(), max_batch }.check()?;
+            }
             let case = |(backend, switches): &(BackendSpec, Switches)| Case {
                 scenario: scenario.clone(),
                 switches: *switches,
@@ -237,13 +242,12 @@ fn fill_chain(s: &mut Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn check_faults(scenario: &Scenario, topology: &Topology) -> anyhow::Result<()> {
+fn check_faults(scenario: &Scenario, weights: &Weights) -> anyhow::Result<()> {
     let Scenario { validators, crashed, slow, .. } = *scenario;
     ensure!(
         crashed + slow <= validators,
         "{crashed} crashed and {slow} slow validators are more than the {validators} there are"
     );
-    let weights = Weights::new(topology.weights.clone()).context("the committee is not valid")?;
     let down = weights.sum(scenario.faulty().0.into_iter().map(|index| ValidatorId(index as u16)));
     ensure!(
         down <= weights.tolerated(),

@@ -29,6 +29,8 @@ use crate::machine;
 pub const RESULTS_FILE: &str = "results.json";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 30;
+/// With more of the machine in use by others, measured costs are not to be trusted.
+const BUSY_MACHINE: f64 = 0.3;
 /// The settings that change a run's figures, and are no part of its scenario.
 const CONDITIONS: [&str; 5] = ["duration", "warm_up", "slow_by", "jitter", "bandwidth"];
 
@@ -185,6 +187,9 @@ impl Results {
             .into(),
         ];
         for (position, experiment) in self.experiments.iter().enumerate() {
+            if experiment.calibrations.iter().any(|known| known.other_load > Some(BUSY_MACHINE)) {
+                notes.push("Costs were measured on a busy machine, and may be too high.".into());
+            }
             let done = self.runs.iter().filter(|run| run.experiment == position).count();
             if done < experiment.planned_runs {
                 notes.push(format!("Only {done} of {} runs finished.", experiment.planned_runs));

@@ -185,7 +185,9 @@ fn read_table(path: &Path) -> anyhow::Result<Table> {
     }
     match table.remove("format") {
         Some(Value::Integer(FILE_FORMAT)) => Ok(table),
-        Some(other) => bail!("it has `format = {other}`; this program reads format {FILE_FORMAT}"),
+        Some(other) => {
+            bail!("it has `format = {other}`; this program reads `format = {FILE_FORMAT}`")
+        }
         None => bail!("it must start with the line `format = {FILE_FORMAT}`"),
     }
 }

@@ -50,6 +50,8 @@ pub struct Calibration {
     pub committee: Committee,
     pub cpu: String,
     pub kernel: String,
+    /// The part of the machine that other programs were using just before, from 0 to 1.
+    pub other_load: Option<f64>,
     pub costs: Costs,
 }
 
@@ -65,6 +67,7 @@ pub(super) struct Simulator {
     /// If given, none are measured.
     saved: Option<Vec<Calibration>>,
     pub used: Vec<Calibration>,
+    common: Option<calibrate::Common>,
     keys: VecDeque<(Committee, Scheme, Vec<SecretKey>)>,
 }
 
@@ -83,7 +86,7 @@ struct Driver {
 
 impl Simulator {
     pub fn new(plan: Arc<Plan>, saved: Option<Vec<Calibration>>) -> Self {
-        Self { plan, saved, used: Vec::new(), keys: VecDeque::new() }
+        Self { plan, saved, used: Vec::new(), common: None, keys: VecDeque::new() }
     }
 
     pub fn run(
@@ -178,9 +181,13 @@ impl Simulator {
                 let rate = self.plan.loads.iter().map(|load| load.rate).max().unwrap_or(0);
                 let largest = (rate / 2).max(8).min(block_size) as usize;
                 let weights = Weights::new(committee.weights.clone())?;
-                let costs = calibrate::measure(scheme, secrets, &weights, largest, threads)?;
+                let other_load = calibrate::other_load();
+                let common = self.common.take().map_or_else(calibrate::Common::measure, Ok)?;
+                let common = self.common.insert(common);
+                let costs =
+                    calibrate::measure(common, scheme, secrets, &weights, largest, threads)?;
                 let kernel = KernelChoice::selected()?.to_string();
-                Calibration { committee, cpu: machine::cpu_name(), kernel, costs }
+                Calibration { committee, cpu: machine::cpu_name(), kernel, other_load, costs }
             }
         };
         if !self.used.contains(&calibration) {

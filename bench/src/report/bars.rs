@@ -64,7 +64,7 @@ fn timeline(summaries: &[&Summary]) -> anyhow::Result<Plot> {
     };
     let ends = summaries.iter().flat_map(|summary| summary.stages_ms.values());
     // The room on the right is for the thin bars' labels.
-    let x = range(ends.map(|end| 1.12 * end), true);
+    let x = range(ends.map(|end| 1.14 * end), true);
     frame.draw(
         AXIS + summaries.iter().map(|summary| height(summary)).sum::<u32>(),
         |whole, area| {
@@ -110,7 +110,7 @@ fn draw_stages(lanes: &Lanes<'_, '_>, summary: &Summary) -> anyhow::Result<()> {
     ] {
         lanes.bar([start, at(stage).max(start)], [y, y + 10], colour.filled())?;
         let last = 100.0 * summary.waited_for.get(&stage).copied().unwrap_or_default();
-        lanes.label(at(stage).max(start), y, &format!("last in {last:.0}%"))?;
+        lanes.label(at(stage).max(start), y, &format!("critical in {last:.0}%"))?;
     }
     Ok(())
 }

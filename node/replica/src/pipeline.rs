@@ -98,7 +98,9 @@ impl Replica {
             if is_due && slot.precomputed.start() {
                 steps.push(Step::Precompute(batch.clone()));
             }
-            steps.extend(start_open(slot, batch, &self.chain, self.now));
+            if slot.opened.is_waiting() {
+                steps.extend(start_open(slot, batch, &self.chain, self.now));
+            }
         }
         for step in steps {
             self.outbox.push(compute(&self.chain, slot, step));

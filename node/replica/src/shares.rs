@@ -43,6 +43,10 @@ impl Slot {
             return Some(Path::Fast);
         }
         let weights = chain.committee.weights();
+        // Each validator who is missing weighs at least one, which spares most of the sums.
+        if weights.validators().saturating_sub(self.shares.len()) > weights.tolerated().0 as usize {
+            return None;
+        }
         [Path::Fast, Path::Slow].into_iter().find(|path| {
             let usable = self.shares.iter().filter(|(_, (_, released))| released <= path);
             weights.sum(usable.map(|(signer, _)| *signer)) >= weights.quorum()

@@ -7,6 +7,7 @@
 //! predict latency, with measured costs in place of faults.
 
 mod actors;
+mod agenda;
 mod cast;
 mod conditions;
 mod disk;

@@ -10,6 +10,7 @@ use sotto_types::{Timestamp, TxId};
 
 use crate::{
     Cast, Conditions, Crash, Monitor, Node, NodeIndex, Role, Scene, Task, Violation,
+    agenda::Agenda,
     disk::{File, Write},
     trace::{Trace, brief},
 };
@@ -30,9 +31,9 @@ pub struct World {
     pub(crate) watched: bool,
     now: Timestamp,
     steps_at_once: u32,
-    /// By time, then by order of scheduling.
-    agenda: BTreeMap<(Timestamp, u64), (NodeIndex, Happening)>,
-    scheduled: u64,
+    agenda: Agenda<(NodeIndex, Happening)>,
+    /// Counts tickets and tasks.
+    serial: u64,
     tickets: BTreeMap<Ticket, TxId>,
 }
 
@@ -63,8 +64,8 @@ impl World {
             watched: true,
             now,
             steps_at_once: 0,
-            agenda: BTreeMap::new(),
-            scheduled: 0,
+            agenda: Agenda::new(),
+            serial: 0,
             tickets: BTreeMap::new(),
         }
     }
@@ -115,8 +116,8 @@ impl World {
     }
 
     pub fn submit(&mut self, index: NodeIndex, envelope: &Envelope) -> Result<(), Violation> {
-        self.scheduled += 1;
-        let ticket = Ticket(self.scheduled);
+        self.serial += 1;
+        let ticket = Ticket(self.serial);
         self.tickets.insert(ticket, envelope.id());
         self.trace.note(self.now, index, "is given", || (envelope.id(), envelope.terms()));
         self.give(index, Event::Submit { ticket, envelopes: vec![envelope.bytes().clone()] })
@@ -146,11 +147,10 @@ impl World {
     ) -> Result<bool, Violation> {
         let end = self.now + span;
         while !done(self) {
-            let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= end) else {
+            let Some((at, (index, happening))) = self.agenda.pop(end) else {
                 self.now = end;
                 return Ok(false);
             };
-            let ((at, _), (index, happening)) = next.remove_entry();
             self.steps_at_once = if at == self.now { self.steps_at_once + 1 } else { 0 };
             if self.steps_at_once > MAX_STEPS_AT_ONCE {
                 return Err(Violation::Spinning(index));
@@ -331,22 +331,21 @@ impl World {
         if self.watched { self.monitor.on_send(from, message) } else { Ok(()) }
     }
 
-    fn next_task(&self, node: NodeIndex) -> Task {
-        Task { node, number: self.scheduled + 1, now: self.now }
+    fn next_task(&mut self, node: NodeIndex) -> Task {
+        self.serial += 1;
+        Task { node, number: self.serial, now: self.now }
     }
 
     fn transmit(&mut self, from: NodeIndex, to: NodeIndex, message: &Rc<Message>) {
-        let Self { conditions, rng, agenda, scheduled, now, .. } = self;
+        let Self { conditions, rng, agenda, now, .. } = self;
         conditions.transmit((from, to), message, *now, rng, &mut |delay| {
-            *scheduled += 1;
             let arrival = Happening::Arrival { from, message: message.clone() };
-            agenda.insert((*now + delay, *scheduled), (to, arrival));
+            agenda.push(*now + delay, (to, arrival));
         });
     }
 
     fn schedule(&mut self, after: Duration, index: NodeIndex, happening: Happening) {
-        self.scheduled += 1;
-        self.agenda.insert((self.now + after, self.scheduled), (index, happening));
+        self.agenda.push(self.now + after, (index, happening));
     }
 
     /// The running nodes that `index` has connections to: all but itself and its twin.
