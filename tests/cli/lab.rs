@@ -130,7 +130,7 @@ async fn a_report_holds_all_that_is_needed_to_repeat_it_and_labels_what_is_simul
     let [b, p] = ["btx", "plaintext"];
     assert_eq!(column(&first, "backend"), json!([b, p, b, p, p, b, p, b]));
     assert_eq!(column(&first, "executed"), json!([50, 50, 100, 100, 50, 50, 100, 100]));
-    assert!(first["summaries"][0]["overhead_ms"]["p50"]["ci95"].as_f64().unwrap() > 0.0);
+    assert!(first["summaries"][0]["submit_to_execution_ms"]["p50"]["ci95"].as_f64().unwrap() > 0.0);
     let sent =
         |run: usize| first["runs"][run]["sent_bytes_per_validator_per_s"]["transactions"].as_f64();
     // Each validator gossips a quarter of 10 tx/s to three others, with 128 bytes of overhead.
