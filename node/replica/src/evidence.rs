@@ -1,5 +1,7 @@
 //! Signed proof that a validator misbehaved.
 
+use std::collections::btree_map::Entry;
+
 use serde::{Deserialize, Serialize};
 use sotto_consensus::Equivocation;
 use sotto_types::ValidatorId;
@@ -39,8 +41,8 @@ impl Evidence {
 impl Replica {
     /// Keeps the first piece of each kind against each validator: more would prove no more.
     pub(crate) fn on_evidence(&mut self, evidence: Evidence) {
-        if !self.evidence.contains_key(&evidence.key()) {
-            self.evidence.insert(evidence.key(), evidence.clone());
+        if let Entry::Vacant(place) = self.evidence.entry(evidence.key()) {
+            place.insert(evidence.clone());
             self.outbox.persist(Record::Evidence(evidence.clone()));
             self.outbox.report(Report::Evidence(evidence));
         }

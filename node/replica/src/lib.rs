@@ -10,6 +10,10 @@
 //! driver reports that write durable.
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![expect(
+    clippy::large_enum_variant,
+    reason = "the largest, a vote with its share, is the commonest"
+)]
 
 mod admission;
 mod chain;
