@@ -11,7 +11,7 @@ use sotto_api::{Transaction, TxStatus};
 use sotto_client::{Client, DEFAULT_PORT, Rpc};
 use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Terms};
-use sotto_types::{ChainId, Signer, SigningKey, TxId};
+use sotto_types::{ChainId, Signer, SigningKey, Timestamp, TxId};
 use tokio::time::{sleep, timeout};
 
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -38,7 +38,7 @@ async fn main() -> anyhow::Result<()> {
     let action = Action::Transfer { to, amount: "1.5".parse()?, memo: "lunch".parse()? };
     let nonce = node.account(sender).await?.next_nonce;
     let status = node.status().await?;
-    let time = BatchTime { block: status.committed_time, last_batch: status.last_batch_time };
+    let time = BatchTime { block: Timestamp::now(), last_batch: status.last_batch_time };
     let expiry = (status.committed_time + LIFETIME).min(sealer.encryptor.expiry(time));
     let terms = Terms { nonce, fee: spec.parameters.min_fee, expiry };
 

@@ -11,7 +11,7 @@ use sotto_ledger::{
     Account, Action, Address, Allocation, Amount, Asset, ChainSpec, Content, Envelope, Ledger,
     Reserves, Revealed, Sealer, Terms,
 };
-use sotto_types::{Nonce, Signer, SigningKey, ValidatorId};
+use sotto_types::{Nonce, Signer, SigningKey, Timestamp, ValidatorId};
 use tokio::time::{Instant, sleep};
 
 use super::both;
@@ -99,7 +99,7 @@ impl Traders {
                 let terms =
                     Terms { nonce: Nonce(0), fee, expiry: status.committed_time + PATIENCE };
                 let time =
-                    BatchTime { block: status.committed_time, last_batch: status.last_batch_time };
+                    BatchTime { block: Timestamp::now(), last_batch: status.last_batch_time };
                 let envelope = sealer.seal(key, terms, &action, time, &mut rand::rng());
                 client.submit(&envelope).await?;
                 sent = Some(envelope);
