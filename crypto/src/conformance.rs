@@ -5,6 +5,7 @@
 
 use std::num::NonZeroI8;
 
+use blstrs::Scalar;
 use rand::{Rng, RngExt, rngs::StdRng};
 use sotto_types::{Blob, ValidatorId, Weights};
 
@@ -12,7 +13,8 @@ use crate::{
     BackendSpec, Cancel, CombineError, Flaw, InvalidOpening, Labelled, MAX_BATCH, Opening,
     SecretKey, Setup, SetupError, Share, Sharing, backends,
     curve::G1_BYTES,
-    testing::{Chain, messages, seeded, stray_point},
+    scalars::decode_scalars,
+    testing::{Chain, interpolate, messages, seeded, stray_point},
 };
 
 type Plaintexts = Vec<Option<Vec<u8>>>;
@@ -150,6 +152,26 @@ fn any_quorum_gives_the_same_result_and_less_gives_none() {
         }
         for (from, share) in shares {
             assert!(share.0.len() <= chain.node.max_share_bytes(from));
+        }
+    }
+}
+
+/// `combine` counts weight before it computes, so only the secrets show the true threshold.
+#[test]
+fn the_dealt_shares_of_one_unit_less_than_a_quorum_miss_every_secret() {
+    for chain in specs().filter_map(|spec| Chain::on_every_kernel(spec, &[3, 1, 2, 1], 2).next()) {
+        let held = |key: &SecretKey| decode_scalars(key.0.get(1..)?.as_chunks().0);
+        let held: Vec<_> = chain.keys.secret_keys.iter().filter_map(held).collect();
+        // A scheme whose secret keys do not grow with weight has a test of its own.
+        if held.is_empty() || held[0].len() == held[1].len() {
+            continue;
+        }
+        let (secrets, units) = (held[1].len(), held.concat());
+        for secret in 0..secrets {
+            let at_zero = |from| interpolate(from, |unit| units[unit * secrets + secret]);
+            assert_eq!(at_zero(0..5), at_zero(2..7));
+            assert_ne!(at_zero(0..5), at_zero(0..4));
+            assert_eq!(at_zero(0..5) == Scalar::from(0), secret == 0, "the mask's secret is zero");
         }
     }
 }
@@ -378,9 +400,15 @@ fn only_listed_parameters_are_taken_and_each_of_them_works() {
             for value in *values {
                 let spec = spec(&format!("{key}={value}")).unwrap();
                 assert_eq!(spec.to_string().parse(), Ok(spec.clone()));
-                for chain in Chain::on_every_kernel(spec, FOUR, 5).filter(Chain::is_quick) {
-                    assert_eq!(chain.block_of(0, 5).open().plaintexts, messages(5));
-                }
+                // Large enough that `spread` changes the domain.
+                let chain = Chain::on_every_kernel(spec, FOUR, 20).next().unwrap();
+                let block = chain.block_of(0, 13);
+                let (mut shares, opened) = (block.shares(0..3), block.open());
+                assert_eq!(opened.plaintexts, messages(13));
+                let replayed = chain.node.replay(&block.batch, &opened.opening).unwrap();
+                assert_eq!(replayed.plaintexts, messages(13));
+                shares[1].1 = shares[0].1.clone();
+                assert_eq!(block.combine(&shares).err(), blame(&[1]));
             }
         }
     }

@@ -44,16 +44,15 @@ pub(crate) fn map_packs<K: Kernel, I: Sync, T: Send>(
     in_lanes: impl Fn(&[I]) -> Vec<T> + Sync,
     alone: impl Fn(&[I]) -> Vec<T> + Sync,
 ) -> Vec<T> {
-    /// A pack of eight costs about as much as this many items on the portable kernel, and so few
-    /// take no longer than handing them to another thread and back.
-    const FEW: usize = 3;
+    /// So few take no longer than handing them to another thread and back.
+    const INLINE: usize = 3;
 
     let task = |pack: &[I]| match pack.len() {
-        ..=FEW if K::LANES > 1 => pack.chunks(1).flat_map(&alone).collect(),
+        few if few <= K::FEW => pack.chunks(1).flat_map(&alone).collect(),
         _ => in_lanes(pack),
     };
     let packs: Vec<&[I]> = items.chunks(K::LANES).collect();
-    if items.len() <= FEW {
+    if items.len() <= INLINE {
         return packs.into_iter().flat_map(task).collect();
     }
     map(packs.len(), |index| task(packs[index])).into_iter().flatten().collect()

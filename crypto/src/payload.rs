@@ -9,15 +9,19 @@ use zeroize::{Zeroize, Zeroizing};
 
 use crate::{
     curve::Affine,
-    kernel::{Fp, Fp12},
+    kernel::{Fp, Fp12, Packed},
 };
 
 pub(crate) const TAG_BYTES: usize = 16;
 pub(crate) const LINK_BYTES: usize = 32;
 
 /// A group element that the sender knows, and others only once its batch is opened.
-pub(crate) trait Pad {
+pub(crate) trait Pad: Packed<Kernel = Fp> {
     fn encoding(&self) -> impl AsRef<[u8]> + Zeroize;
+
+    fn wipe(&mut self) {
+        (0..Self::PARTS).for_each(|part| self.part_mut(part).0.l.zeroize());
+    }
 }
 
 impl Pad for Fp12<Fp> {

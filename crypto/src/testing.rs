@@ -1,6 +1,6 @@
 //! What the test suites share.
 
-use std::{cell::Cell, mem::transmute, sync::Arc};
+use std::{cell::Cell, mem::transmute, ops::Range, sync::Arc};
 
 use blst::blst_fp12;
 use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective, Gt, Scalar};
@@ -14,6 +14,7 @@ use crate::{
     curve::{Affine, G1_BYTES},
     kernel::{Fp, Fp12},
     scalars::random_scalar,
+    shamir::lagrange_coefficients,
 };
 
 thread_local! {
@@ -56,6 +57,12 @@ pub fn g2(logarithm: Scalar) -> G2Affine {
 
 pub fn gt(logarithm: Scalar) -> Fp12<Fp> {
     from_gt(Gt::generator() * logarithm)
+}
+
+/// The value at zero of the polynomial of least degree through the shares of `units`.
+pub fn interpolate(units: Range<usize>, share: impl Fn(usize) -> Scalar) -> Scalar {
+    let coefficients = lagrange_coefficients(&units.clone().collect::<Vec<_>>());
+    units.zip(coefficients).map(|(unit, coefficient)| share(unit) * coefficient).sum()
 }
 
 pub fn from_gt(element: Gt) -> Fp12<Fp> {

@@ -119,3 +119,22 @@ fn blind_shares(
 fn inverse(scalar: &Scalar) -> Scalar {
     scalar.invert().expect("a random scalar is not zero")
 }
+
+#[cfg(test)]
+mod tests {
+    use sotto_types::{Weight, Weights};
+
+    use super::*;
+    use crate::testing::{interpolate, seeded};
+
+    #[test]
+    fn blinded_shares_give_the_master_key_from_a_quorum_and_no_less() {
+        let weights = Weights::new([3, 1, 2, 1].map(Weight).into()).unwrap();
+        let setup = Setup { backend: "beat-weighted".parse().unwrap(), weights, max_batch: 2 };
+        let master = Scalar::from(77);
+        let (blinded, held) = blind_shares(&setup, &master, &mut seeded(0));
+        let share = |unit: usize| blinded[unit] * held[[0, 0, 0, 1, 2, 2, 3][unit]][0];
+        assert_eq!([interpolate(0..5, share), interpolate(2..7, share)], [master; 2]);
+        assert_ne!(interpolate(0..4, share), master);
+    }
+}

@@ -78,15 +78,15 @@ impl<K: Kernel> BeatDecryptor<K> {
         Some(Layout { sub_batches, rows, cross })
     }
 
-    fn key_from(&self, batch: &Batch, layout: &Layout, quorum: Quorum) -> Key {
+    fn key_from(&self, batch: &Batch, layout: &Layout, quorum: Quorum) -> Option<Key> {
         if let Some(weighted) = &self.weighted {
-            return Key::Shares(weighted.prepare(quorum, &layout.rows));
+            return weighted.prepare(quorum, &layout.rows).map(Key::Shares);
         }
         let blinded = sums(batch, &layout.sub_batches, Part::Blinded);
         let unblind =
             |(sum, blinding): (&Point<Fp>, Affine<Fp>)| sum.plus(&blinding.to_point().negated());
-        let sums: Vec<_> = blinded.iter().zip(quorum.interpolate::<K>()).map(unblind).collect();
-        Key::Sums(Point::to_affine_all(&sums))
+        let sums: Vec<_> = blinded.iter().zip(quorum.interpolate::<K>()?).map(unblind).collect();
+        Some(Key::Sums(Point::to_affine_all(&sums)))
     }
 
     fn pads(&self, key: &Key, rows: &[Row], cross: &[Fp12<Fp>]) -> Vec<Fp12<Fp>> {
@@ -134,7 +134,7 @@ impl<K: Kernel> BeatDecryptor<K> {
             None => Key::Sums(decode_g1_exactly::<K>(bytes, sub_batches.len())?),
             Some(weighted) => {
                 let quorum = weighted.decode(bytes, sub_batches.len())?;
-                Key::Shares(weighted.prepare(quorum, &cross::rows(&sub_batches)))
+                Key::Shares(weighted.prepare(quorum, &cross::rows(&sub_batches))?)
             }
         };
         let layout = self.lay_out(batch, &Cancel::default())?;
@@ -212,7 +212,7 @@ impl<K: Kernel> Decryptor for BeatDecryptor<K> {
     ) -> Result<BatchKey, CombineError> {
         let layout: &Layout = precomputed.get();
         let bases = || bases(self.plan, self.domain, batch);
-        let check = |quorum| self.check(layout, self.key_from(batch, layout, quorum));
+        let check = |quorum| self.check(layout, self.key_from(batch, layout, quorum)?);
         let key = self.committee.combine::<K, _>(layout.sub_batches.len(), shares, bases, check);
         key.map(BatchKey::new)
     }

@@ -13,7 +13,7 @@ use crate::{
     common::{
         Encapsulation, Equations, Header, Relation, SECRET_WIDTH, Sender, Term, Verified, keys,
     },
-    curve::{Affine, FixedBase, G2_BYTES, Point, pairing},
+    curve::{Affine, FixedBase, G2_BYTES, Point, secret_pairing},
     kernel::Fp,
     payload::Pad,
     toeplitz::Table,
@@ -126,7 +126,7 @@ impl Encapsulation for Function {
     fn pads(&self, header: &Header, witnesses: &[Scalar], _: &[Affine<Fp>]) -> Vec<impl Pad> {
         let pad = |(choice, &index): (usize, &usize)| {
             let point = self.base.times(&key_of(witnesses, choice)).to_affine();
-            pairing(&[(point, self.partners[index])])
+            secret_pairing(&point, &self.partners[index])
         };
         header.indices.iter().enumerate().map(pad).collect()
     }

@@ -15,10 +15,7 @@ use super::cross::Row;
 use crate::{
     SetupError,
     common::{Bases, Quorum, keys},
-    curve::{
-        Affine, Group, Partners, Point, Split, SplitBase, decode_g1_exactly, encode_g1, split_sum,
-        weighted_rows,
-    },
+    curve::{Affine, G1_BYTES, Group, Partners, Point, Split, SplitBase, split_sum, weighted_rows},
     kernel::{Fp, Fp2, Fp12, Kernel, Packed, pack, unpack_all},
     parallel, shamir,
 };
@@ -47,6 +44,8 @@ pub(super) struct Weighted<K> {
 /// A quorum's shares, ready to be paired.
 pub(super) struct Shares {
     quorum: Quorum,
+    /// For each sub-batch, each signer's σ.
+    points: Bases,
     /// The units that each validator adds, with their coefficients.
     signers: Vec<(Range<usize>, Vec<Scalar>)>,
     /// For each sub-batch, λ·σ for each unit, if that is the cheaper way.
@@ -56,7 +55,7 @@ pub(super) struct Shares {
 impl Shares {
     pub fn encode(&self) -> Vec<u8> {
         let validators: Vec<u16> = self.quorum.units.iter().map(|&id| id as u16).collect();
-        codec::encode(&(validators, Blob::from(encode_g1(&self.quorum.rows.concat()))))
+        codec::encode(&(validators, Blob::from(self.quorum.encodings.as_flattened())))
     }
 }
 
@@ -85,13 +84,14 @@ impl<K: Kernel> Weighted<K> {
         {
             return None;
         }
-        let points = decode_g1_exactly::<K>(&points, sub_batches * validators.len())?;
-        let rows = points.chunks(validators.len()).map(<[_]>::to_vec).collect();
-        Some(Quorum { units: validators.into_iter().map(ValidatorId::index).collect(), rows })
+        let units = validators.iter().map(|validator| validator.index()).collect();
+        (points.len() == sub_batches * validators.len() * G1_BYTES)
+            .then(|| Quorum { units, encodings: points.as_chunks().0.to_vec() })
     }
 
-    /// `rows` are all that the shares will be asked for.
-    pub fn prepare(&self, quorum: Quorum, rows: &[Row]) -> Shares {
+    /// `rows` are all that the shares will be asked for. Fails if a share is not in G1.
+    pub fn prepare(&self, quorum: Quorum, rows: &[Row]) -> Option<Shares> {
+        let points = quorum.rows::<K>()?;
         let mut missing = self.weights.quorum().0 as usize;
         let ranges = quorum.units.iter().map(|&validator| {
             let units = shamir::units(&self.weights, ValidatorId(validator as u16));
@@ -109,14 +109,13 @@ impl<K: Kernel> Weighted<K> {
         let signers: Vec<(_, Vec<Scalar>)> = ranges.into_iter().map(signer).collect();
 
         let lines = if matches!(self.partners, Partners::Prepared(_)) { 0 } else { cost::LINES };
-        let by_unit =
-            rows.len() * (cost::MILLER_TERM + lines) + quorum.rows.len() * cost::PRODUCT_IN_G1;
+        let by_unit = rows.len() * (cost::MILLER_TERM + lines) + points.len() * cost::PRODUCT_IN_G1;
         let each_position =
             signers.len() * (cost::DOUBLINGS_IN_G2 + cost::LINES) + units.len() * cost::TERM_IN_G2;
         let merged =
             rows.len() * signers.len() * cost::MILLER_TERM + positions(rows).len() * each_position;
-        let scaled = (units.len() * by_unit <= merged).then(|| scale::<K>(&quorum, &signers));
-        Shares { quorum, signers, scaled }
+        let scaled = (units.len() * by_unit <= merged).then(|| scale::<K>(&points, &signers));
+        Some(Shares { quorum, points, signers, scaled })
     }
 
     /// The function at each of `rows`, less the cross terms.
@@ -145,7 +144,7 @@ impl<K: Kernel> Weighted<K> {
             chosen.sort_unstable();
             let terms = |at: usize| {
                 let (place, row) = chosen[at];
-                let points = shares.quorum.rows[rows[row].sub_batch].iter().copied();
+                let points = shares.points[rows[row].sub_batch].iter().copied();
                 points.zip((place..).step_by(run.len())).collect()
             };
             let cross: Vec<_> = chosen.iter().map(|&(_, row)| cross[row]).collect();
@@ -182,13 +181,13 @@ fn positions(rows: &[Row]) -> Vec<usize> {
     positions
 }
 
-fn scale<K: Kernel>(quorum: &Quorum, signers: &[(Range<usize>, Vec<Scalar>)]) -> Bases {
+fn scale<K: Kernel>(points: &Bases, signers: &[(Range<usize>, Vec<Scalar>)]) -> Bases {
     let by_signer = parallel::map(signers.len(), |signer| {
-        let column: Bases = quorum.rows.iter().map(|row| vec![row[signer]]).collect();
+        let column: Bases = points.iter().map(|row| vec![row[signer]]).collect();
         weighted_rows::<K>(&column, &signers[signer].1.chunks(1).collect::<Vec<_>>())
     });
     let row = |row: usize| by_signer.iter().flat_map(|rows| &rows[row]).copied().collect();
-    (0..quorum.rows.len()).map(row).collect()
+    (0..points.len()).map(row).collect()
 }
 
 /// In each lane, the sum of its points times its scalars.

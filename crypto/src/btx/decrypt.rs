@@ -11,14 +11,11 @@ use crate::{
     InvalidOpening, Labelled, Opened, Opening, Precomputed, SecretKey, Setup, SetupError, Share,
     Sharer, Sharing,
     common::{self, Bases, Committee, Slot, Verified, Verifier, keys, mask, opened},
-    curve::{Affine, LineTable, WideBase, decode_g1_exactly, final_exponentiation, miller_loop},
-    kernel::{Fp, Fp12, Kernel, Packed, splat, unpack_all},
+    curve::{Affine, LineTable, PACKS_PER_RUN, WideBase, decode_g1_exactly, pairings_less},
+    kernel::{Fp, Fp12, Kernel, Packed},
     parallel,
     toeplitz::{Diagonals, Engine},
 };
-
-/// So many packs share the inversions of their final exponentiations.
-const PACKS_PER_RUN: usize = 8;
 
 pub(super) struct BtxDecryptor<K> {
     max_batch: usize,
@@ -61,11 +58,7 @@ impl<K: Kernel> BtxDecryptor<K> {
 
     /// The pads of every lane of `packs`, if `key` is the batch's.
     fn pads(&self, cross: &CrossTerms<K>, key: &Affine<Fp>, packs: Range<usize>) -> Vec<Fp12<Fp>> {
-        let key: Affine<K> = splat(key);
-        let unreduced = |pack: usize| {
-            miller_loop(&[(&key, self.slot_lines.get(pack))]).mul(&cross.0[pack].conjugate())
-        };
-        unpack_all(&final_exponentiation(&packs.map(unreduced).collect::<Vec<_>>()))
+        pairings_less(key, packs.map(|pack| (self.slot_lines.get(pack), &cross.0[pack])))
     }
 
     /// The slot after the last holds no ciphertext, so only the right key makes its pad one.
@@ -144,7 +137,7 @@ impl<K: Kernel> Decryptor for BtxDecryptor<K> {
             1,
             shares,
             || bases(batch),
-            |quorum| self.check(batch, precomputed, quorum.interpolate::<K>()[0]),
+            |quorum| self.check(batch, precomputed, quorum.interpolate::<K>()?[0]),
         )
     }
 

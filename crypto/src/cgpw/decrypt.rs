@@ -1,6 +1,6 @@
 //! The phases of decryption.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use blstrs::{G2Affine, Scalar};
 use group::CurveAffine;
@@ -16,8 +16,12 @@ use crate::{
     InvalidCiphertext, InvalidOpening, Labelled, Opened, Opening, Precomputed, SecretKey, Setup,
     SetupError, Share, Sharer, Sharing,
     common::{self, Committee, Quorum, Slot, Verified, Verifier, is_weighted_sum, mask, opened},
-    curve::{Affine, Group, Partners, decode_g1_exactly},
-    kernel::{Field, Fp, Fp12, Kernel},
+    curve::{
+        Affine, Group, Lines, PACKS_PER_RUN, Partners, decode_g1_exactly, miller_loop,
+        pairings_less,
+    },
+    kernel::{Fp, Fp12, Kernel, pack, splat},
+    parallel,
 };
 
 pub(super) struct CgpwDecryptor<K> {
@@ -56,10 +60,9 @@ pub(super) fn values(batch: &Batch) -> Vec<Value> {
 /// A pad is e(proof, ct₂) + e(δ, ct₃) − e(σ, ct₄), of which only σ has to wait for shares.
 struct Prepared<K> {
     message: Affine<Fp>,
-    /// For each slot, the inverse of the first two pairings, before reduction.
-    divisors: Vec<Fp12<Fp>>,
-    /// For each slot, ct₄.
-    last_points: Partners<K>,
+    /// For each pack of slots, the lines of ct₄, and the inverse of the first two pairings before
+    /// reduction.
+    packs: Vec<(Lines<K>, Fp12<K>)>,
 }
 
 /// σ, checked.
@@ -84,18 +87,26 @@ impl<K: Kernel> CgpwDecryptor<K> {
         let values = values(batch);
         let message = self.committer.message::<K>(batch, &values);
         let proofs = self.committer.kzg.prove::<K>(&values, cancel)?;
-        let points = |range: Range<usize>| {
-            let points = Verified::all_of(batch).flat_map(|sealed| &sealed.in_g2[range.clone()]);
-            points.map(G2Affine::from).collect()
-        };
-        let terms = |slot: usize| {
-            vec![(negated(&proofs[slot]), 2 * slot), (negated(&message), 2 * slot + 1)]
-        };
-        let divisors =
-            Partners::<K>::Plain(points(0..2)).unreduced(values.len(), &terms, cancel)?;
-        let last_points = Partners::new(points(2..3));
-        last_points.warm_up();
-        Some(Prepared { message, divisors, last_points })
+        let slots: Vec<_> = Verified::all_of(batch).collect();
+        let packs: Vec<_> = slots.chunks(K::LANES).collect();
+        let negated_message: Affine<K> = splat(&message.negated());
+        let packs = parallel::map_runs(packs.len(), PACKS_PER_RUN, |run| {
+            if cancel.is_raised() {
+                return Vec::new();
+            }
+            let points = packs[run.clone()].iter().flat_map(|slots| {
+                [0, 1, 2]
+                    .map(|at| pack(&slots.iter().map(|slot| slot.in_g2[at]).collect::<Vec<_>>()))
+            });
+            let mut lines = Lines::of_all(&points.collect::<Vec<_>>()).into_iter();
+            let prepare = |proofs: &Affine<K>| {
+                let [first, second, last] =
+                    [(); 3].map(|()| lines.next().expect("a slot has three points"));
+                (last, miller_loop(&[(proofs.negated(), &first), (negated_message, &second)]))
+            };
+            proofs[run].iter().map(prepare).collect()
+        });
+        (!cancel.is_raised()).then_some(Prepared { message, packs })
     }
 
     fn check(&self, message: Affine<Fp>, signature: Affine<Fp>) -> Option<Signature> {
@@ -108,9 +119,11 @@ impl<K: Kernel> CgpwDecryptor<K> {
         prepared: &Prepared<K>,
         Signature(signature): &Signature,
     ) -> Opened {
-        let terms = |slot: usize| vec![(negated(signature), slot)];
-        let pads =
-            prepared.last_points.reduced(batch.ciphertexts.len(), &terms, &prepared.divisors);
+        let mut pads = parallel::map_runs(prepared.packs.len(), PACKS_PER_RUN, |run| {
+            let packs = prepared.packs[run].iter().map(|(lines, divisor)| (lines, divisor));
+            pairings_less(&signature.negated(), packs)
+        });
+        pads.truncate(batch.ciphertexts.len());
         opened(Verified::unseal_all(batch, &pads), &signature.to_bytes())
     }
 
@@ -130,10 +143,6 @@ impl<K: Kernel> CgpwDecryptor<K> {
             self.check(self.committer.message::<K>(batch, &values(batch)), signature)?;
         Some(Self::open_with(batch, &self.prepare(batch, &Cancel::default())?, &signature))
     }
-}
-
-fn negated(point: &Affine<Fp>) -> Affine<Fp> {
-    Affine { x: point.x, y: point.y.neg() }
 }
 
 impl<K: Kernel> Decryptor for CgpwDecryptor<K> {
@@ -188,7 +197,7 @@ impl<K: Kernel> Decryptor for CgpwDecryptor<K> {
     ) -> Result<BatchKey, CombineError> {
         let message = precomputed.get::<Prepared<K>>().message;
         let bases = || vec![vec![mask(batch, 0), message]];
-        let check = |quorum: Quorum| self.check(message, quorum.interpolate::<K>()[0]);
+        let check = |quorum: Quorum| self.check(message, quorum.interpolate::<K>()?[0]);
         self.committee.combine::<K, _>(1, shares, bases, check).map(BatchKey::new)
     }
 

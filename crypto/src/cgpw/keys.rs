@@ -1,5 +1,7 @@
 //! The keys, and the ciphertexts that senders make from them.
 
+use std::slice;
+
 use blstrs::{G1Affine, G1Projective, G2Affine, Scalar};
 use group::CurveAffine;
 use rand::CryptoRng;
@@ -13,7 +15,7 @@ use crate::{
         Audit, Dealer, Encapsulation, Equations, Header, Holding, Relation, Sender, ShareForm,
         Term, keys, share_out,
     },
-    curve::{Affine, Point, Split, SplitBase, pairing, split_sum},
+    curve::{Affine, Point, Split, SplitBase, secret_pairing, split_sum},
     kernel::{Fp, Kernel, splat, unpack_all},
     parallel,
     payload::Pad,
@@ -123,8 +125,11 @@ struct Witness {
 impl Encapsulation for Witness {
     fn pads(&self, header: &Header, witnesses: &[Scalar], points: &[Affine<Fp>]) -> Vec<impl Pad> {
         let slot = Zeroizing::new([witnesses[ALPHA], tag(&points[0])]);
-        let point = pad_points::<Fp>(&epoch_point(&self.key, header.epoch), &[*slot])[0];
-        vec![pairing(&[(point, G2Affine::generator())])]
+        let epoch = epoch_point(&self.key, header.epoch);
+        let mut points = pad_points::<Fp>(&epoch, slice::from_ref(&*slot));
+        let pad = secret_pairing(&points[0], &G2Affine::generator());
+        points[0].wipe();
+        vec![pad]
     }
 
     fn epoch(&self, time: BatchTime) -> (u64, Timestamp) {

@@ -21,7 +21,7 @@ use crate::{
         Affine, Exponent, Group, Multiples, Point, Split, SplitBase, linear_combinations,
         split_sum, weighted_rows, weighted_sum,
     },
-    kernel::{Fp, Kernel, gather, pack, pack_all, unpack_all},
+    kernel::{Fp, Kernel, gather, pack, pack_all},
     parallel,
     scalars::secrets,
     toeplitz::Fourier,
@@ -79,27 +79,28 @@ impl Kzg {
         weighted_rows::<K>(&[self.bases(values)], &[&tags])[0][0]
     }
 
-    /// The proof of each value.
-    pub fn prove<K: Kernel>(&self, values: &[Value], cancel: &Cancel) -> Option<Vec<Affine<Fp>>> {
+    /// The proof of each value, in packs.
+    pub fn prove<K: Kernel>(&self, values: &[Value], cancel: &Cancel) -> Option<Vec<Affine<K>>> {
         let size = self.kernel.len();
         let butterflies = size * size.ilog2() as usize;
-        let convolved = match values.len().pow(2) <= TERMS_PER_BUTTERFLY * butterflies {
+        let (convolved, sums) = match values.len().pow(2) <= TERMS_PER_BUTTERFLY * butterflies {
             true => self.convolve_directly::<K>(values),
-            false => self.convolve::<K>(values, cancel)?,
+            false => (self.convolve::<K>(values, cancel)?, self.convolve_tags(values)),
         };
+        let total: Scalar = values.iter().map(|value| value.tag).sum();
         let packs: Vec<_> = values.chunks(K::LANES).collect();
         let proofs = parallel::map(packs.len(), |pack| {
             let own = packs[pack];
-            let on_lagrange =
-                Split::each(own.iter().map(|&value| self.factor_of_own(value, values)));
+            let factor = |(value, sum): (&Value, &Scalar)| {
+                (value.tag - total) * self.inverse_root(value.index) - sum
+            };
+            let on_lagrange = Split::each(own.iter().zip(&sums[pack * K::LANES..]).map(factor));
             let tags = Split::each(own.iter().map(|value| value.tag));
             let [lagrange, own_proofs] =
                 [&self.lagrange, &self.own_proofs].map(|of| split_base::<K>(of, own));
             convolved[pack].plus(&split_sum([(&lagrange, &on_lagrange), (&own_proofs, &tags)]))
         });
-        let mut proofs = unpack_all(&Point::to_affine_all(&proofs));
-        proofs.truncate(values.len());
-        Some(proofs)
+        Some(Point::to_affine_all(&proofs))
     }
 
     fn bases(&self, values: &[Value]) -> Vec<Affine<Fp>> {
@@ -115,27 +116,33 @@ impl Kzg {
         self.domain.roots()[index.wrapping_neg() % self.kernel.len()]
     }
 
-    /// The factor of Lᵢ in the proof at i.
-    fn factor_of_own(&self, own: Value, values: &[Value]) -> Scalar {
-        let sum: Scalar = values.iter().map(|value| value.tag + self.term(own.index, value)).sum();
-        (own.tag - sum) * self.inverse_root(own.index)
-    }
-
-    /// ω⁻ⁱ times the convolution, at the index of each value.
-    fn convolve_directly<K: Kernel>(&self, values: &[Value]) -> Vec<Point<K>> {
+    /// ω⁻ⁱ times the convolution at the index of each value, with and without the points Lⱼ.
+    fn convolve_directly<K: Kernel>(&self, values: &[Value]) -> (Vec<Point<K>>, Vec<Scalar>) {
         let row = |own: &Value| {
             let root = self.inverse_root(own.index);
-            values
-                .iter()
-                .map(|value| Exponent::from(&(self.term(own.index, value) * root)))
-                .collect()
+            let terms = values.iter().map(|value| self.term(own.index, value) * root);
+            let terms: Vec<Scalar> = terms.collect();
+            (terms.iter().map(Exponent::from).collect(), terms.iter().sum::<Scalar>())
         };
-        let rows: Vec<_> = values.iter().map(row).collect();
-        let sums = linear_combinations::<K>(&self.bases(values), &rows);
-        pack_all::<Affine<K>, _>(&sums).into_iter().map(Affine::to_point).collect()
+        let (rows, sums): (Vec<_>, Vec<_>) = values.iter().map(row).unzip();
+        let points = linear_combinations::<K>(&self.bases(values), &rows, Exponent::BITS);
+        (pack_all::<Affine<K>, _>(&points).into_iter().map(Affine::to_point).collect(), sums)
     }
 
-    /// The same, through the transform.
+    /// The same without the points, through the transform.
+    fn convolve_tags(&self, values: &[Value]) -> Vec<Scalar> {
+        let size = self.kernel.len();
+        let mut tags = vec![Scalar::ZERO; size];
+        values.iter().for_each(|value| tags[value.index] = value.tag);
+        let (spectrum, share) = (self.domain.transform_scalars(&tags), inverse_of(size));
+        let frequencies = (0..size).map(|place| place.wrapping_sub(1) % size);
+        let filtered: Vec<_> =
+            frequencies.map(|at| spectrum[at] * Scalar::from(at as u64)).collect();
+        let reversed = self.domain.transform_scalars(&filtered);
+        values.iter().map(|value| reversed[value.index.wrapping_neg() % size] * share).collect()
+    }
+
+    /// The same with the points.
     fn convolve<K: Kernel>(&self, values: &[Value], cancel: &Cancel) -> Option<Vec<Point<K>>> {
         let (size, packs) = (self.kernel.len(), values.chunks(K::LANES).collect::<Vec<_>>());
         let share = inverse_of(size);

@@ -13,6 +13,8 @@ use super::{
 use crate::{
     BatchTime, Cancel, InvalidOpening, Labelled, Opening,
     common::Dealer,
+    curve::Affine,
+    kernel::{Fp, unpack_all},
     testing::{Chain, g1, kernel_tests, scalars, seeded},
     toeplitz::Fourier,
 };
@@ -50,7 +52,7 @@ kernel_tests! {
                 g1((at_tau - value.tag) * (tau - roots[value.index]).invert().unwrap())
             };
             let proofs = kzg.prove::<K>(&values, &Cancel::default()).unwrap();
-            assert_eq!(proofs, values.iter().map(proof).collect::<Vec<_>>());
+            assert_eq!(unpack_all::<_, Affine<Fp>>(&proofs)[..size], values.iter().map(proof).collect::<Vec<_>>());
         }
     }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Batch, CombineError, SecretKey, Setup, SetupError, Share, Sharer,
-    curve::{Affine, G1_BYTES, decode_g1_all, weighted_rows},
+    curve::{Affine, G1_BYTES, decode_g1_all, decode_on_curve, scaled_sums_vartime},
     kernel::{Fp, Kernel},
     parallel,
     scalars::decode_scalars,
@@ -30,18 +30,26 @@ pub(crate) struct Committee {
     secret_digests: Vec<[u8; 32]>,
 }
 
-/// Points of quorum weight, in G1 and otherwise unchecked.
+/// Points of quorum weight, unchecked.
 pub(crate) struct Quorum {
     /// Shamir's units, or validators where each holds one.
     pub units: Vec<usize>,
-    /// In each row, a point for each unit.
-    pub rows: Bases,
+    /// Row after row, a point for each unit.
+    pub encodings: Vec<[u8; G1_BYTES]>,
 }
 
 impl Quorum {
-    /// The point of each row that the units are Shamir shares of.
-    pub fn interpolate<K: Kernel>(&self) -> Vec<Affine<Fp>> {
-        weighted_rows::<K>(&self.rows, &[&shamir::lagrange_coefficients(&self.units)]).concat()
+    /// The point of each row that the units are Shamir shares of, if it is in G1. A share outside
+    /// G1 then either spoils the point, and is found, or has changed nothing.
+    pub fn interpolate<K: Kernel>(&self) -> Option<Vec<Affine<Fp>>> {
+        let (factors, scale) = shamir::short_coefficients(&self.units);
+        scaled_sums_vartime::<K>(&decode_on_curve::<K>(&self.encodings)?, &factors, &scale)
+    }
+
+    /// The points themselves, if all are in G1.
+    pub fn rows<K: Kernel>(&self) -> Option<Bases> {
+        let points = decode_g1_all::<K>(&self.encodings)?;
+        Some(points.chunks(self.units.len()).map(<[_]>::to_vec).collect())
     }
 }
 
@@ -120,7 +128,7 @@ impl Committee {
             (!units.is_empty()).then_some(Sent { validator, units, parts })
         });
         let sent: Vec<Sent> = sent.collect();
-        self.quorum::<K>(rows, &sent).and_then(check).ok_or_else(|| {
+        self.quorum(rows, &sent).and_then(check).ok_or_else(|| {
             let verdicts = self.verdicts::<K>(&bases(), &sent);
             let wrong = sent.iter().zip(verdicts).filter(|(_, is_right)| !is_right);
             match wrong.map(|(sent, _)| sent.validator).collect::<Vec<_>>() {
@@ -131,7 +139,7 @@ impl Committee {
         })
     }
 
-    fn quorum<K: Kernel>(&self, rows: usize, sent: &[Sent]) -> Option<Quorum> {
+    fn quorum(&self, rows: usize, sent: &[Sent]) -> Option<Quorum> {
         let mut order: Vec<&Sent> = sent.iter().collect();
         if self.form.holding == Holding::One {
             // The work then follows the number of validators, so the fewer the better.
@@ -152,8 +160,7 @@ impl Committee {
                 }
             }
         }
-        let points = decode_g1_all::<K>(&encodings.concat())?;
-        Some(Quorum { rows: points.chunks(units.len()).map(<[_]>::to_vec).collect(), units })
+        Some(Quorum { units, encodings: encodings.concat() })
     }
 
     /// Whether each share is right. Malformed shares cost nothing to find, so they come first,

@@ -2,7 +2,7 @@
 //!
 //! A check costs a Miller loop for each base. So each sender's units are folded into one with
 //! random factors, and senders are then checked in groups, by halves. Right shares pass in any
-//! group; a wrong one slips through with probability 2⁻³², and is then caught in a later search.
+//! group; a wrong one slips through with probability 2⁻⁶⁴.
 
 use blst::{MultiPoint, blst_p1_affine, blst_p2_affine};
 use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective};
@@ -16,7 +16,7 @@ use crate::{
     parallel,
 };
 
-const FACTOR_BYTES: usize = 4;
+const FACTOR_BYTES: usize = 8;
 
 /// A random combination of one sender's units.
 pub(super) struct Folded {

@@ -107,10 +107,11 @@ impl<E: Encapsulation> Sender<E> {
         let (points, encoded) = self.image(header, witnesses);
         let statement = [header.encode(&self.relation), encoded].concat();
 
-        let pads = self.scheme.pads(header, witnesses, &points);
+        let mut pads = self.scheme.pads(header, witnesses, &points);
         let key = binding.payload_key(&pads[0]);
         let links = pads[1..].iter().flat_map(|pad| binding.payload_key(pad).link_to(&key));
         let mut payload: Vec<u8> = links.collect();
+        pads.iter_mut().for_each(Pad::wipe);
         let sealed_at = payload.len();
         payload.extend(key.seal(contents));
         payload[sealed_at] ^= u8::from(spoil);

@@ -1,8 +1,10 @@
 //! Reading points in the standard compressed encoding, with their subgroup checks.
 
+use std::iter;
+
 use blstrs::{G1Affine, G2Affine};
 
-use super::{Affine, Point, Rotate};
+use super::{Affine, Point};
 use crate::{
     kernel::{Field, Fp, Kernel, Packed, pack, unpack_all},
     parallel,
@@ -42,8 +44,26 @@ pub(crate) struct DecodedG1<K> {
     pub times_x: Point<K>,
 }
 
+/// A point that may be outside G1.
+pub(crate) struct OnCurve(pub(super) Affine<Fp>);
+
 /// Decodes up to `K::LANES` points.
 pub(crate) fn decode_g1<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> DecodedG1<K> {
+    let points = decompress::<K>(encodings).into_iter();
+    let mut points: Vec<_> = points.map(|point| point.map(|OnCurve(point)| point)).collect();
+    let lanes: Vec<_> = points.iter().map(|point| point.unwrap_or(Affine::blank())).collect();
+    let packed = pack::<Affine<K>, _>(&lanes).to_point();
+    let times_x = packed.times_x();
+    let in_subgroup = packed.lanes_in_g1(&times_x);
+    for (lane, point) in points.iter_mut().enumerate() {
+        if in_subgroup >> lane & 1 == 0 {
+            *point = Err(BadPoint::OutsideSubgroup);
+        }
+    }
+    DecodedG1 { points, packed, times_x }
+}
+
+fn decompress<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Vec<Result<OnCurve, BadPoint>> {
     let abscissas: Vec<_> = encodings.iter().map(abscissa).collect();
     let x: Vec<Fp> = abscissas.iter().map(|x| x.ok().flatten().unwrap_or(Fp::blank())).collect();
     let x: K = pack(&x);
@@ -55,28 +75,16 @@ pub(crate) fn decode_g1<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> DecodedG1<K>
     let mut points = Vec::with_capacity(encodings.len());
     for (lane, (x, y)) in abscissas.into_iter().zip(roots).enumerate() {
         points.push(x.and_then(|x| match x {
-            None => Ok(Affine::blank()),
+            None => Ok(OnCurve(Affine::blank())),
             Some(_) if on_curve >> lane & 1 == 0 => Err(BadPoint::OffCurve),
             Some(x) => {
                 let is_larger = y.to_be_bytes() > y.neg().to_be_bytes();
                 let wants_larger = encodings[lane][0] & LARGER_ROOT != 0;
-                Ok(Affine { x, y: if is_larger == wants_larger { y } else { y.neg() } })
+                Ok(OnCurve(Affine { x, y: if is_larger == wants_larger { y } else { y.neg() } }))
             }
         }));
     }
-
-    // Scott, "A note on group membership tests for G1, G2 and GT on BLS pairing-friendly curves":
-    // the endomorphism multiplies by x² on G1 and nowhere else.
-    let lanes: Vec<_> = points.iter().map(|point| point.unwrap_or(Affine::blank())).collect();
-    let packed = pack::<Affine<K>, _>(&lanes).to_point();
-    let times_x = packed.times_x();
-    let in_subgroup = times_x.times_x().equal_lanes(&packed.rotated(2));
-    for (lane, point) in points.iter_mut().enumerate() {
-        if in_subgroup >> lane & 1 == 0 {
-            *point = Err(BadPoint::OutsideSubgroup);
-        }
-    }
-    DecodedG1 { points, packed, times_x }
+    points
 }
 
 /// `None` for the identity.
@@ -93,18 +101,25 @@ fn abscissa(encoding: &[u8; G1_BYTES]) -> Result<Option<Fp>, BadPoint> {
 
 /// A square root of `value`, in the lanes that have one.
 fn square_root_candidate<K: Kernel>(value: &K) -> K {
-    let mut powers = vec![K::one(), *value];
-    while powers.len() < 16 {
-        powers.push(powers[powers.len() - 1].mul(value));
-    }
-    let mut root = K::one();
-    for word in SQUARE_ROOT_EXPONENT {
-        for digit in (0..16).rev().map(|place| (word >> (4 * place) & 15) as usize) {
-            root = root.square().square().square().square();
-            if digit != 0 {
-                root = root.mul(&powers[digit]);
-            }
+    /// Each window ends on a one, so only odd powers are needed.
+    const WIDTH: usize = 5;
+
+    let square = value.square();
+    let odd_powers = iter::successors(Some(*value), |power| Some(power.mul(&square)));
+    let odd_powers: Vec<K> = odd_powers.take(1 << (WIDTH - 1)).collect();
+    let bit = |place: usize| (SQUARE_ROOT_EXPONENT[place / 64] >> (63 - place % 64) & 1) as usize;
+    let (mut root, mut place, end) = (K::one(), 0, 64 * SQUARE_ROOT_EXPONENT.len());
+    while place < end {
+        let window = place..end.min(place + if bit(place) == 1 { WIDTH } else { 1 });
+        let last = window.rev().find(|&place| bit(place) == 1).unwrap_or(place);
+        let digit = (place..=last).fold(0, |digit, place| {
+            root = root.square();
+            2 * digit + bit(place)
+        });
+        if digit != 0 {
+            root = root.mul(&odd_powers[digit / 2]);
         }
+        place = last + 1;
     }
     root
 }
@@ -136,7 +151,13 @@ pub(crate) fn decode_g1_all<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Option<V
     points.into_iter().map(Result::ok).collect()
 }
 
-/// The same, if `bytes` are just `count` points.
+/// Decodes any number of points, unless one of them is off the curve.
+pub(crate) fn decode_on_curve<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Option<Vec<OnCurve>> {
+    let points = parallel::map_packs::<K, _, _>(encodings, decompress::<K>, decompress::<Fp>);
+    points.into_iter().map(Result::ok).collect()
+}
+
+/// As [`decode_g1_all`], if `bytes` are just `count` points.
 pub(crate) fn decode_g1_exactly<K: Kernel>(bytes: &[u8], count: usize) -> Option<Vec<Affine<Fp>>> {
     (bytes.len() == count * G1_BYTES).then(|| decode_g1_all::<K>(bytes.as_chunks().0))?
 }

@@ -8,8 +8,12 @@
 use super::{Group, MINUS_X};
 use crate::kernel::{Field, Fp2, Fp12, Kernel, Packed};
 
+/// So many packs make their shared inversions cheap, and still stay in the cache.
+pub(crate) const PACKS_PER_RUN: usize = 8;
+
 /// Above this bit of x, ones are too dense to pay for their decompression.
 const LAST_COMPRESSED_BIT: u32 = 57;
+const _: () = assert!(MINUS_X >> LAST_COMPRESSED_BIT == 105);
 
 pub(crate) fn final_exponentiation<K: Kernel>(values: &[Fp12<K>]) -> Vec<Fp12<K>> {
     // 3(p⁴ − p² + 1)/r = (x − 1)²(x + p)(x² + p² − 1) + 3
@@ -70,18 +74,14 @@ fn to_the_x<K: Kernel>(values: &[Fp12<K>]) -> Vec<Fp12<K>> {
         powers = low_powers(values, K::square_cyclotomic);
     }
     let finish = |powers: &[Fp12<K>]| {
-        let mut product = powers[0];
-        for power in &powers[1..] {
-            product = product.mul(power);
-        }
-        let mut power = powers[powers.len() - 1];
-        for bit in LAST_COMPRESSED_BIT + 1..u64::BITS {
-            K::square_cyclotomic(&mut power);
-            if MINUS_X >> bit & 1 == 1 {
-                product = product.mul(&power);
-            }
-        }
-        product.conjugate()
+        let (highest, lower) = powers.split_last().expect("x is not zero");
+        // The bits from there up are 105, which is (2³ − 1)(2⁴ − 1).
+        let product = [3, 4].into_iter().fold(*highest, |base, squarings| {
+            let mut power = base;
+            (0..squarings).for_each(|_| K::square_cyclotomic(&mut power));
+            power.mul(&base.conjugate())
+        });
+        lower.iter().fold(product, |product, power| product.mul(power)).conjugate()
     };
     powers.chunks(LOW_POWERS).map(finish).collect()
 }

@@ -6,22 +6,27 @@ mod miller;
 mod multiply;
 mod partners;
 mod point;
+mod short;
 mod split;
 #[cfg(test)]
 mod tests;
 
 use blstrs::Scalar;
 pub(crate) use encoding::{
-    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_g2, encode_g1,
+    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_g2,
+    decode_on_curve, encode_g1,
 };
 use ff::Field as _;
-pub(crate) use final_exp::final_exponentiation;
-pub(crate) use miller::{LineTable, Lines, miller_loop, miller_loop_unprepared, pairing};
+pub(crate) use final_exp::{PACKS_PER_RUN, final_exponentiation};
+pub(crate) use miller::{
+    LineTable, Lines, miller_loop, miller_loop_unprepared, pairing, pairings_less, secret_pairing,
+};
 pub(crate) use multiply::{
     Exponent, FixedBase, Multiples, WideBase, linear_combinations, weighted_sum,
 };
 pub(crate) use partners::Partners;
 pub(crate) use point::{Affine, Point};
+pub(crate) use short::scaled_sums_vartime;
 pub(crate) use split::{Split, SplitBase, split_sum, weighted_rows};
 
 use crate::kernel::{Fp12, Kernel};
@@ -43,6 +48,9 @@ pub(crate) trait Group: Copy {
 
 /// A group in which multiplying by powers of x is much cheaper than by other scalars.
 pub(crate) trait Rotate: Group {
+    /// Otherwise only even powers are, and an odd one takes 63 doublings.
+    const ALL_POWERS_ARE_CHEAP: bool = true;
+
     /// Multiplies by x^`power`, for a power below 6.
     fn rotated(&self, power: usize) -> Self;
 }

@@ -43,6 +43,17 @@ impl Exponent {
         })
     }
 
+    /// Whether `scalar` is nearer to r than to zero, and how far it is from the nearer.
+    pub fn signed_vartime(scalar: &Scalar) -> (bool, Self) {
+        let (above, below) = (Self::from(scalar), Self::from(&-scalar));
+        if below.bits_vartime() < above.bits_vartime() { (true, below) } else { (false, above) }
+    }
+
+    pub fn bits_vartime(&self) -> usize {
+        let top = self.0.iter().rposition(|&byte| byte != 0);
+        top.map_or(0, |top| 8 * top + self.0[top].ilog2() as usize + 1)
+    }
+
     pub fn from_u128(number: u128) -> Self {
         let mut exponent = Self::default();
         exponent.0[..16].copy_from_slice(&number.to_le_bytes());
@@ -164,27 +175,34 @@ pub(crate) fn weighted_sum<G: Group + Packed>(
     sum
 }
 
-/// For each row of exponents, the sum of `points` weighted by that row.
+/// The width of window that takes the fewest additions, table and all.
+pub(super) fn best_width(bits: usize) -> usize {
+    let additions = |&width: &usize| Exponent::digits(bits, width) + (1 << (width - 1));
+    (2..=5).min_by_key(additions).expect("there are widths")
+}
+
+/// For each row of exponents of at most `bits` bits, the sum of `points` weighted by that row.
 pub(crate) fn linear_combinations<K: Kernel>(
     points: &[Affine<Fp>],
     rows: &[Vec<Exponent>],
+    bits: usize,
 ) -> Vec<Affine<Fp>> {
-    const WIDTH: usize = 5;
     /// The multiples of this many packs stay in the cache.
     const PACKS_PER_RUN: usize = 32;
 
     // Doubling a whole pack costs more than adding so few points one by one.
-    if points.len() < K::LANES && K::LANES > 1 {
-        return linear_combinations::<Fp>(points, rows);
+    if K::LANES > 1 && points.len() <= K::FEW + 1 {
+        return linear_combinations::<Fp>(points, rows, bits);
     }
     let packs: Vec<_> = points.chunks(K::LANES).collect();
     let partial_sums = parallel::map_runs(packs.len(), PACKS_PER_RUN, |run| {
-        let multiples =
-            |points| Multiples::new(&pack::<Affine<K>, Affine<Fp>>(points).to_point(), WIDTH);
+        let multiples = |points| {
+            Multiples::new(&pack::<Affine<K>, Affine<Fp>>(points).to_point(), best_width(bits))
+        };
         let multiples: Vec<_> = packs[run.clone()].iter().copied().map(multiples).collect();
         parallel::map(rows.len(), |row| {
             let exponents = rows[row].chunks(K::LANES).skip(run.start);
-            weighted_sum(&multiples.iter().zip(exponents).collect::<Vec<_>>(), Exponent::BITS)
+            weighted_sum(&multiples.iter().zip(exponents).collect::<Vec<_>>(), bits)
         })
     });
     let total = |row| {

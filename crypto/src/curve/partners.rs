@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use blstrs::G2Affine;
 
-use super::{Affine, LineTable, Lines, final_exponentiation, miller_loop, miller_loop_unprepared};
+use super::{
+    Affine, LineTable, Lines, PACKS_PER_RUN, final_exponentiation, miller_loop,
+    miller_loop_unprepared,
+};
 use crate::{
     Cancel,
     kernel::{Fp, Fp2, Fp12, Kernel, Packed, pack, unpack_all},
@@ -15,8 +18,6 @@ use crate::{
 const MAX_PREPARED: usize = 4096;
 /// The lines of so many packs stay in the cache while they share their squarings.
 const PACKS_PER_LOOP: usize = 16;
-/// So many packs share the inversions of their final exponentiations.
-const PACKS_PER_RUN: usize = 8;
 
 /// A product of pairings: points of G1, each with the number of its partner.
 pub(crate) type Terms = Vec<(Affine<Fp>, usize)>;
@@ -49,7 +50,7 @@ impl<K: Kernel> Partners<K> {
             (Self::Prepared(table), [row]) if K::LANES == 1 => {
                 let points: Vec<Affine<K>> = row.iter().map(|(point, _)| pack(&[*point])).collect();
                 let lines = row.iter().map(|&(_, partner)| table.get(partner));
-                miller_loop(&points.iter().zip(lines).collect::<Vec<_>>())
+                miller_loop(&points.into_iter().zip(lines).collect::<Vec<_>>())
             }
             (Self::Plain(points), [row]) => {
                 let terms = row.iter().map(|&(point, partner)| (point, points[partner]));
@@ -81,7 +82,7 @@ impl<K: Kernel> Partners<K> {
                 Lines::of_all(&packs.collect::<Vec<_>>())
             }
         };
-        miller_loop(&points.iter().zip(&lines).collect::<Vec<_>>())
+        miller_loop(&points.into_iter().zip(&lines).collect::<Vec<_>>())
     }
 
     /// The products of `count` rows before the final exponentiation, unless cancelled.

@@ -11,7 +11,7 @@ use ff::Field as _;
 use group::{CurveAffine, Group as _};
 
 use super::{Group, MINUS_X, Rotate, curve_parameter};
-use crate::kernel::{Field, Fp, Fp2, Kernel, LaneMask, Packed, assign_if, splat};
+use crate::kernel::{Field, Fp, Fp2, Kernel, LaneMask, Packed, assign_if, pack, splat};
 
 /// Homogeneous coordinates. The blank value is the identity.
 #[derive(Clone, Copy)]
@@ -65,10 +65,27 @@ impl<F: Field> Point<F> {
     }
 }
 
+impl<K: Kernel> Point<K> {
+    /// Entry `index` of each of up to `K::LANES` rows.
+    pub fn column(rows: &[Vec<Affine<Fp>>], index: usize) -> Self {
+        pack::<Affine<K>, _>(&rows.iter().map(|row| row[index]).collect::<Vec<_>>()).to_point()
+    }
+
+    /// Scott, "A note on group membership tests for G1, G2 and GT on BLS pairing-friendly curves":
+    /// the endomorphism multiplies by x² on G1 and nowhere else.
+    pub fn lanes_in_g1(&self, times_x: &Self) -> LaneMask {
+        times_x.times_x().equal_lanes(&self.rotated(2))
+    }
+}
+
 impl<F: Field> Affine<F> {
     pub fn identity_lanes(&self) -> LaneMask {
         // No point of odd order has y = 0.
         self.y.zero_lanes()
+    }
+
+    pub fn negated(&self) -> Self {
+        Self { x: self.x, y: self.y.neg() }
     }
 
     pub fn to_point(self) -> Point<F> {
@@ -120,6 +137,8 @@ static CUBE_ROOTS: LazyLock<[Fp; 2]> = LazyLock::new(|| {
 });
 
 impl<K: Kernel> Rotate for Point<K> {
+    const ALL_POWERS_ARE_CHEAP: bool = false;
+
     fn rotated(&self, power: usize) -> Self {
         let mut point = if power % 2 == 1 { self.times_x() } else { *self };
         if power >= 2 {

@@ -11,7 +11,7 @@ use super::{
     Affine, Exponent, MINUS_X, Multiples, Point, Rotate, linear_combinations, weighted_sum,
 };
 use crate::{
-    kernel::{Fp, Kernel, MAX_LANES, Packed, pack, unpack_all},
+    kernel::{Fp, Kernel, MAX_LANES, Packed, unpack_all},
     parallel,
 };
 
@@ -82,10 +82,12 @@ pub(crate) fn weighted_rows<K: Kernel>(
 ) -> Vec<Vec<Affine<Fp>>> {
     let width = rows[0].len();
     // A long row fills the lanes alone, and its doublings are shared among enough points.
-    if width > if rows.len() < K::LANES { MAX_LANES } else { 64 } {
+    if width > if rows.len() < K::LANES { K::FEW + 2 } else { 64 } {
         let exponents = |list: &&[Scalar]| list[..width].iter().map(Exponent::from).collect();
         let exponents: Vec<_> = lists.iter().map(exponents).collect();
-        return parallel::map(rows.len(), |row| linear_combinations::<K>(&rows[row], &exponents));
+        return parallel::map(rows.len(), |row| {
+            linear_combinations::<K>(&rows[row], &exponents, Exponent::BITS)
+        });
     }
     let split = |list: &&[Scalar]| list[..width].iter().map(Split::splat).collect();
     let lists: Vec<Vec<Split>> = lists.iter().map(split).collect();
@@ -100,10 +102,7 @@ fn rows_in_lanes<K: Kernel>(
     rows: &[Vec<Affine<Fp>>],
     lists: &[Vec<Split>],
 ) -> Vec<Vec<Affine<Fp>>> {
-    let base = |column: usize| {
-        let points: Vec<_> = rows.iter().map(|row| row[column]).collect();
-        SplitBase::new(&pack::<Affine<K>, _>(&points).to_point())
-    };
+    let base = |column| SplitBase::new(&Point::<K>::column(rows, column));
     let bases: Vec<_> = (0..rows[0].len()).map(base).collect();
     let sums = parallel::map(lists.len(), |list| split_sum(bases.iter().zip(&lists[list])));
     let sums: Vec<Affine<Fp>> = unpack_all(&Point::to_affine_all(&sums));

@@ -82,8 +82,32 @@ kernel_tests! {
             let sums = linear_combinations::<K>(
                 &logarithms.iter().copied().map(g1).collect::<Vec<_>>(),
                 &rows.each_ref().map(|row| exponents(row)),
+                Exponent::BITS,
             );
             assert_eq!(sums, rows.map(|row| g1(row.iter().zip(logarithms).map(|(a, b)| a * b).sum())));
+        }
+    }
+
+    fn short_sums_match_blstrs_and_only_a_sum_outside_g1_is_refused<K>() {
+        let scale = scalars(1, 7)[0];
+        let factors = [Scalar::from(3), -Scalar::from(u64::MAX), Scalar::ZERO, -Scalar::ONE];
+        // (0, 2) has order three.
+        let torsion = Affine { x: Fp::blank(), y: Fp::one().times::<2>() }.to_point();
+        for rows in [1, 2, 9] {
+            let logarithms = scalars(4 * rows, 8);
+            let sums = |shifted: Option<usize>| {
+                let mut points: Vec<_> = logarithms.iter().copied().map(g1).collect();
+                if let Some(at) = shifted {
+                    points[at] = points[at].to_point().plus(&torsion).to_affine();
+                }
+                let points = decode_on_curve::<K>(encode_g1(&points).as_chunks().0).unwrap();
+                scaled_sums_vartime::<K>(&points, &factors, &scale)
+            };
+            let sum = |row: &[Scalar]| row.iter().zip(factors).map(|(a, b)| a * b).sum::<Scalar>();
+            let expected = Some(logarithms.chunks(4).map(|row| g1(sum(row) * scale)).collect());
+            assert_eq!(sums(None), expected);
+            assert_eq!(sums(Some(0)), expected, "three times the shift is nothing");
+            assert_eq!(sums(Some(4 * rows - 1)), None);
         }
     }
 
@@ -93,7 +117,7 @@ kernel_tests! {
         right.rotate_left(1);
         let lines = LineTable::<K>::new(right.iter().copied());
         let packs: Vec<Affine<K>> = pack_all(&left);
-        let loops: Vec<_> = (0..packs.len()).map(|i| miller_loop(&[(&packs[i], lines.get(i))])).collect();
+        let loops: Vec<_> = (0..packs.len()).map(|i| miller_loop(&[(packs[i], lines.get(i))])).collect();
         let expected = left.iter().zip(&right).map(|(p, q)| from_gt(pairing(&p.into(), q)));
         assert_eq!(reduce(&loops, left.len()), expected.collect::<Vec<_>>());
     }
@@ -104,7 +128,7 @@ kernel_tests! {
         let points: Vec<Affine<K>> = left.iter().map(|&scalar| pack(&[g1(scalar)])).collect();
         let fixed: Vec<Affine<Fp2<K>>> = right.iter().map(|&s| pack(&[Affine::from(&g2(s))])).collect();
         let lines = Lines::of_all(&fixed);
-        let product = miller_loop(&points.iter().zip(&lines).collect::<Vec<_>>());
+        let product = miller_loop(&points.into_iter().zip(&lines).collect::<Vec<_>>());
         assert_eq!(reduce(&[product], 1), [gt(left.iter().zip(&right).map(|(a, b)| a * b).sum())]);
     }
 

@@ -10,6 +10,8 @@ pub struct KernelChoice(Kind);
 pub(crate) enum Kind {
     Portable,
     #[cfg(target_arch = "x86_64")]
+    Fma,
+    #[cfg(target_arch = "x86_64")]
     Ifma,
     #[cfg(test)]
     Model,
@@ -17,7 +19,7 @@ pub(crate) enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SOTTO_KERNEL is {asked:?}, but this processor runs only {available}; set it to that, or unset it"
+    "SOTTO_KERNEL is {asked:?}, but this processor runs only {available}; set it to one of those, or unset it"
 )]
 pub struct KernelError {
     asked: String,
@@ -48,6 +50,8 @@ impl KernelChoice {
         let kinds = [
             #[cfg(target_arch = "x86_64")]
             super::Avx512::is_supported().then_some(Kind::Ifma),
+            #[cfg(target_arch = "x86_64")]
+            super::Avx2::is_supported().then_some(Kind::Fma),
             Some(Kind::Portable),
             #[cfg(test)]
             Some(Kind::Model),
@@ -55,10 +59,12 @@ impl KernelChoice {
         kinds.into_iter().flatten().map(Self)
     }
 
-    /// `portable` or `avx512-ifma`.
+    /// `portable`, `avx2-fma` or `avx512-ifma`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Kind::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Kind::Fma => "avx2-fma",
             #[cfg(target_arch = "x86_64")]
             Kind::Ifma => "avx512-ifma",
             #[cfg(test)]
@@ -83,6 +89,11 @@ macro_rules! with_kernel {
         match $choice.kind() {
             $crate::kernel::Kind::Portable => {
                 type $kernel = $crate::kernel::Fp;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            $crate::kernel::Kind::Fma => {
+                type $kernel = $crate::kernel::Fma<$crate::kernel::Avx2>;
                 $body
             }
             #[cfg(target_arch = "x86_64")]
@@ -112,7 +123,7 @@ mod tests {
 
     #[test]
     fn an_unknown_name_is_refused_with_the_choices() {
-        let message = KernelChoice::named("avx2").unwrap_err().to_string();
-        assert!(message.contains("SOTTO_KERNEL is \"avx2\"") && message.contains("portable"));
+        let message = KernelChoice::named("neon").unwrap_err().to_string();
+        assert!(message.contains("SOTTO_KERNEL is \"neon\"") && message.contains("portable"));
     }
 }

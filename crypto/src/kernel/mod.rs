@@ -1,17 +1,27 @@
 //! Kernels: arithmetic on packs of independent field elements.
 //!
 //! Everything above this module is written once, over [`Kernel`]. The portable kernel has one
-//! lane and calls blst; the other has eight lanes of AVX-512 IFMA.
+//! lane and calls blst, `fma` has four lanes of AVX2, and `ifma` eight of AVX-512.
 
+#[cfg(test)]
+mod checks;
 mod choice;
+#[cfg(target_arch = "x86_64")]
+mod fma;
 #[cfg(any(target_arch = "x86_64", test))]
 mod ifma;
+#[cfg(any(target_arch = "x86_64", test))]
+mod lazy;
 mod packed;
 mod portable;
 mod tower;
+#[cfg(any(target_arch = "x86_64", test))]
+mod unrolled;
 
 pub use choice::{KernelChoice, KernelError};
 pub(crate) use choice::{Kind, with_kernel};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use fma::{Avx2, Fma};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use ifma::Avx512;
 #[cfg(any(target_arch = "x86_64", test))]
@@ -21,6 +31,17 @@ pub(crate) use ifma::Model;
 pub(crate) use packed::{Packed, assign_if, gather, pack, pack_all, splat, unpack_all};
 pub(crate) use portable::Fp;
 pub(crate) use tower::{Fp2, Fp12};
+
+/// p, least significant word first.
+#[cfg(any(target_arch = "x86_64", test))]
+const MODULUS: [u64; 6] = [
+    0xb9fe_ffff_ffff_aaab,
+    0x1eab_fffe_b153_ffff,
+    0x6730_d2a0_f6b0_f624,
+    0x6477_4b84_f385_12bf,
+    0x4b1b_a7b6_434b_acd7,
+    0x1a01_11ea_397f_e69a,
+];
 
 /// No kernel has more lanes.
 pub(crate) const MAX_LANES: usize = 8;
@@ -55,9 +76,11 @@ pub(crate) trait Field: Packed {
     }
 }
 
-/// A pack of elements of Fp, with the operations of the tower that are worth tuning.
-pub(crate) trait Kernel: Field<Kernel = Self> {
+/// A pack of elements of Fp.
+pub(crate) trait Kernel: Field<Kernel = Self> + Tower {
     const LANES: usize;
+    /// So few values take no longer one by one on the portable kernel than together in a pack.
+    const FEW: usize;
     const ALL_LANES: LaneMask = LaneMask::MAX >> (MAX_LANES - Self::LANES);
 
     /// A value made ready to multiply many others.
@@ -74,12 +97,16 @@ pub(crate) trait Kernel: Field<Kernel = Self> {
 
     fn to_factor(&self) -> Self::Factor;
     fn mul_by_factor(a: &Fp2<Self>, factor: &Self::Factor) -> Fp2<Self>;
+}
+
+/// The products in Fp2 and Fp12 that are worth tuning.
+pub(crate) trait Tower: Sized {
     fn mul_fp2(a: &Fp2<Self>, b: &Fp2<Self>) -> Fp2<Self>;
     fn square_fp2(a: &Fp2<Self>) -> Fp2<Self>;
     fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self>;
     fn square_fp12(f: &mut Fp12<Self>);
-    /// Multiplies `f` by 1 + aw² + bw³.
-    fn mul_by_line(f: &mut Fp12<Self>, a: &Fp2<Self>, b: &Fp2<Self>);
+    /// Multiplies `f` by 1 + 2(aw² + bw³ + cw⁴ + dw⁵).
+    fn mul_by_lines(f: &mut Fp12<Self>, abcd: &[Fp2<Self>; 4]);
     /// Squares a member of the cyclotomic subgroup.
     fn square_cyclotomic(f: &mut Fp12<Self>);
     /// The same for the coefficients of w, w², w⁴ and w⁵, which depend on no other.

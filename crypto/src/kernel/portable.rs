@@ -4,7 +4,7 @@ use std::{hint::black_box, mem::MaybeUninit, ptr};
 
 use blst::*;
 
-use super::{Field, Fp2, Fp12, Kernel, LaneMask, Packed, invert_packs};
+use super::{Field, Fp2, Fp12, Kernel, LaneMask, Packed, Tower, invert_packs};
 
 /// One element of Fp, fully reduced, in Montgomery form with radix 2³⁸⁴.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +65,20 @@ impl Fp {
         // SAFETY: the function writes 48 bytes.
         unsafe { blst_bendian_from_fp(bytes.as_mut_ptr(), self.raw()) };
         bytes
+    }
+
+    /// Reduces any number, given least significant word first.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn from_words(words: &[u64; 6]) -> Self {
+        call!(blst_fp_from_uint64(words.as_ptr()) -> Fp)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn to_words(self) -> [u64; 6] {
+        let mut words = [0; 6];
+        // SAFETY: the function writes six words.
+        unsafe { blst_uint64_from_fp(words.as_mut_ptr(), self.raw()) };
+        words
     }
 
     pub fn inverse(&self) -> Self {
@@ -183,6 +197,7 @@ impl Field for Fp {
 
 impl Kernel for Fp {
     const LANES: usize = 1;
+    const FEW: usize = 0;
 
     type Factor = Self;
 
@@ -218,7 +233,9 @@ impl Kernel for Fp {
     fn mul_by_factor(a: &Fp2<Fp>, factor: &Self) -> Fp2<Fp> {
         a.scale(factor)
     }
+}
 
+impl Tower for Fp {
     fn mul_fp2(a: &Fp2<Fp>, b: &Fp2<Fp>) -> Fp2<Fp> {
         call!(blst_fp2_mul(a.raw(), b.raw()) -> Fp2<Fp>)
     }
@@ -235,23 +252,9 @@ impl Kernel for Fp {
         *f = call!(blst_fp12_sqr(f.raw()) -> Fp12<Fp>);
     }
 
-    fn mul_by_line(f: &mut Fp12<Fp>, a: &Fp2<Fp>, b: &Fp2<Fp>) {
-        let a_plus_b = a.plus(b);
-        let [even, odd] = &mut f.0;
-        // (x + yw)(a + bw), by Karatsuba, for each pair of neighbouring coefficients.
-        let product = |x: &Fp2<Fp>, y: &Fp2<Fp>| {
-            let (low, high) = (x.mul(a), y.mul(b));
-            (low, x.plus(y).mul(&a_plus_b).minus(&low).minus(&high), high)
-        };
-        let (w2, w3, w4) = product(&even[0], &odd[0]);
-        let (w4_again, w5, w6) = product(&even[1], &odd[1]);
-        let (w6_again, w7, w8) = product(&even[2], &odd[2]);
-        even[0] = even[0].plus(&w6.plus(&w6_again).times_xi());
-        even[1] = even[1].plus(&w2).plus(&w8.times_xi());
-        even[2] = even[2].plus(&w4).plus(&w4_again);
-        odd[0] = odd[0].plus(&w7.times_xi());
-        odd[1] = odd[1].plus(&w3);
-        odd[2] = odd[2].plus(&w5);
+    fn mul_by_lines(f: &mut Fp12<Fp>, abcd: &[Fp2<Fp>; 4]) {
+        // Reducing each smaller product would cost what the two empty places save.
+        *f = f.mul(&Fp12::from_lines(abcd));
     }
 
     fn square_cyclotomic(f: &mut Fp12<Fp>) {

@@ -61,6 +61,10 @@ impl<K: Kernel> Field for Fp2<K> {
         Self([self.0[0].sub(&other.0[0]), self.0[1].sub(&other.0[1])])
     }
 
+    fn neg(&self) -> Self {
+        Self([self.0[0].neg(), self.0[1].neg()])
+    }
+
     fn mul(&self, other: &Self) -> Self {
         K::mul_fp2(self, other)
     }
@@ -102,6 +106,12 @@ static FROBENIUS: LazyLock<[Fp12<Fp>; 6]> = LazyLock::new(|| {
 });
 
 impl<K: Kernel> Fp12<K> {
+    /// 1 + 2(aw² + bw³ + cw⁴ + dw⁵)
+    pub fn from_lines(abcd: &[Fp2<K>; 4]) -> Self {
+        let [a, b, c, d] = abcd.each_ref().map(|coefficient| coefficient.add(coefficient));
+        Self([[Fp2::one(), a, c], [Fp2::blank(), b, d]])
+    }
+
     pub fn mul(&self, other: &Self) -> Self {
         K::mul_fp12(self, other)
     }
@@ -123,9 +133,11 @@ impl<K: Kernel> Fp12<K> {
             if power % 2 == 1 {
                 *value = value.conjugate();
             }
-            if factor.0[1] != Fp::blank() {
+            if factor.0[1].zero_lanes() == 0 {
                 *value = value.mul(&splat(factor));
-            } else if factor.0[0] != Fp::one() {
+            } else if factor.0[0].add(&Fp::one()).zero_lanes() != 0 {
+                *value = value.neg();
+            } else if factor.0[0].sub(&Fp::one()).zero_lanes() == 0 {
                 *value = value.scale(&K::splat(&factor.0[0]));
             }
         }

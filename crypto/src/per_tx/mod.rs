@@ -148,7 +148,7 @@ impl<K: Kernel> Decryptor for PerTxDecryptor<K> {
         _: &Precomputed,
         shares: &[(ValidatorId, Share)],
     ) -> Result<BatchKey, CombineError> {
-        let check = |quorum: common::Quorum| self.check(batch, quorum.interpolate::<K>());
+        let check = |quorum: common::Quorum| self.check(batch, quorum.interpolate::<K>()?);
         let rows = batch.ciphertexts.len();
         self.committee.combine::<K, _>(rows, shares, || bases(batch), check).map(BatchKey::new)
     }

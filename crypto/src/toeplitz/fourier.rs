@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Cancel,
-    curve::{Exponent, Multiples, Rotate, weighted_sum},
+    curve::{Exponent, Multiples, Rotate, Split, SplitBase, split_sum, weighted_sum},
     kernel::{Kernel, Packed, gather},
     scalars::powers,
 };
@@ -103,10 +103,34 @@ impl Fourier {
         Some(values)
     }
 
+    /// Takes as many scalars as there are roots, or a power of two fewer.
+    pub fn transform_scalars(&self, values: &[Scalar]) -> Vec<Scalar> {
+        if values.len() == 1 {
+            return values.to_vec();
+        }
+        let half = |first| values.iter().skip(first).step_by(2).copied().collect::<Vec<_>>();
+        let [even, odd] = [0, 1].map(|first| self.transform_scalars(&half(first)));
+        let roots = self.0.iter().step_by(self.0.len() / values.len()).enumerate();
+        roots.map(|(at, root)| even[at % even.len()] + odd[at % odd.len()] * root).collect()
+    }
+
     /// Multiplies each lane by a power of the root, through the endomorphisms.
     fn twiddle<G: Rotate + Packed>(&self, value: G, powers: &[usize]) -> G {
         if powers.iter().all(|&power| power == 0) {
             return value;
+        }
+        if powers.iter().all(|&power| 4 * power == self.0.len()) {
+            // x³ is a fourth root of unity too.
+            let rotated = value.rotated(3);
+            return if self.0[powers[0]] == Scalar::ONE.rotated(3) {
+                rotated
+            } else {
+                rotated.negated()
+            };
+        }
+        if !G::ALL_POWERS_ARE_CHEAP {
+            let factors = Split::each(powers.iter().map(|&power| self.0[power]));
+            return split_sum([(&SplitBase::new(&value), &factors)]);
         }
         let digits: Vec<_> =
             powers.iter().map(|&power| Exponent::split_vartime(&self.0[power])).collect();

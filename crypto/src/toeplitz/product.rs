@@ -103,8 +103,7 @@ impl<K: Kernel> Product<K> {
                 let is_one = self.lines.is_blank(lines) || point.identity_lanes() == K::ALL_LANES;
                 (!is_one).then(|| (point, self.lines.get(lines)))
             };
-            let terms: Vec<_> = (0..size).filter_map(term).collect();
-            miller_loop(&terms.iter().map(|(point, lines)| (point, *lines)).collect::<Vec<_>>())
+            miller_loop(&(0..size).filter_map(term).collect::<Vec<_>>())
         })?;
         Some(rearrange(&rows, leaves * size, |index| index % size * stride + index / size))
     }

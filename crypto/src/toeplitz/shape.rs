@@ -13,12 +13,12 @@ use crate::{MAX_BATCH, kernel::MAX_LANES};
 /// Costs in multiplications in Fp, each standing for a whole pack.
 mod cost {
     pub const MILLER_SQUARINGS: usize = 62 * 38;
-    pub const MILLER_LINES: usize = 68 * 33;
+    pub const MILLER_LINES: usize = 35 * 48;
     // A gate runs once in G1 and once, transposed, in Fp12.
-    pub const SUM: usize = 14 + 54;
-    pub const DOUBLING: usize = 9 + 38;
-    pub const EVEN_ROTATION: usize = 1 + 10;
-    pub const ODD_ROTATION: usize = 640 + 18;
+    pub const SUM: usize = 18 + 54;
+    pub const DOUBLING: usize = 11 + 38;
+    pub const EVEN_ROTATION: usize = 2 + 16;
+    pub const ODD_ROTATION: usize = 780 + 30;
     pub const BUTTERFLY: usize = 2300 + 7000;
 }
 
@@ -132,12 +132,14 @@ impl Shape {
         let mut size = largest;
         while size > 1 {
             let costs: Vec<_> = Self::candidates(size)
-                .map(|shape| ([shape.cost(1), shape.cost(MAX_LANES) * MAX_LANES], shape))
+                .map(|shape| ([1, 4, MAX_LANES].map(|lanes| shape.cost(lanes) * lanes), shape))
                 .collect();
-            // Eight lanes count for more, because they suffer more from a poor fit.
-            let blends: &[[usize; 2]] = if size <= SMALL { &[[1, 0], [0, 1]] } else { &[[1, 3]] };
-            for [one, eight] in blends {
-                let best = costs.iter().min_by_key(|(cost, _)| one * cost[0] + eight * cost[1]);
+            // More lanes count for more, because they suffer more from a poor fit.
+            let blends: &[[usize; 3]] =
+                if size <= SMALL { &[[1, 0, 0], [0, 1, 0], [0, 0, 1]] } else { &[[1, 3, 3]] };
+            for [one, four, eight] in blends {
+                let blend = |cost: &[usize; 3]| one * cost[0] + four * cost[1] + eight * cost[2];
+                let best = costs.iter().min_by_key(|(cost, _)| blend(cost));
                 let (_, best) = best.expect("two levels reach every size that a batch can have");
                 if !ladder.contains(best) {
                     ladder.push(best.clone());

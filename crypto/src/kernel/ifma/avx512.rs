@@ -3,7 +3,11 @@
 use std::{arch::x86_64::*, mem::transmute, ptr};
 
 use super::lanes::{LIMB_BITS, LIMB_MASK, Lanes};
-use crate::kernel::LaneMask;
+use crate::kernel::{
+    LaneMask,
+    lazy::Word,
+    unrolled::{Enter, instruction},
+};
 
 /// Code reaches this type only through `with_kernel!`, and only on a `KernelChoice` that was made
 /// after [`Avx512::is_supported`]. Every use of an instruction below rests on that.
@@ -23,20 +27,27 @@ fn with_ifma<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-macro_rules! instruction {
-    ($call:expr) => {
-        // SAFETY: the processor has the instruction (see `Avx512`), and it touches no memory.
-        unsafe { $call }
-    };
-}
-
-impl Lanes for Avx512 {
+impl Enter for Avx512 {
     #[inline(always)]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
         // SAFETY: the processor has both features (see `Avx512`).
         unsafe { with_ifma(body) }
     }
+}
 
+impl Word for Avx512 {
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(instruction!(_mm512_add_epi64(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(instruction!(_mm512_sub_epi64(self.0, other.0)))
+    }
+}
+
+impl Lanes for Avx512 {
     #[inline(always)]
     fn splat(word: u64) -> Self {
         Self::from_words([word; 8], word)
@@ -69,16 +80,6 @@ impl Lanes for Avx512 {
     #[inline(always)]
     fn known_at_most(self, _: u64) -> Self {
         self
-    }
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        Self(instruction!(_mm512_add_epi64(self.0, other.0)))
-    }
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        Self(instruction!(_mm512_sub_epi64(self.0, other.0)))
     }
 
     #[inline(always)]

@@ -1,23 +1,15 @@
 //! Numbers as 52-bit limbs, and their reduction modulo p. `docs/arithmetic.md` has the bounds.
 //!
-//! Everything here must be inlined into [`Lanes::enter`].
+//! Everything here must be inlined into `vectorized!`.
 
-use super::lanes::{LIMB_BITS, LIMB_MASK, Lanes, for_each_limb};
+use super::lanes::{LIMB_BITS, LIMB_MASK, Lanes};
+use crate::kernel::{MODULUS, lazy::Wide, unrolled::for_each_limb};
 
 /// Eight limbs, least significant first. They are signed and may exceed 52 bits, unless the
 /// number is said to be carried.
 pub(super) type Limbs<L> = [L; 8];
-/// A product before its reduction: signed, and not carried.
-pub(super) type Wide<L> = [L; 16];
 
-pub(super) const P: [u64; 8] = split(&[
-    0xb9fe_ffff_ffff_aaab,
-    0x1eab_fffe_b153_ffff,
-    0x6730_d2a0_f6b0_f624,
-    0x6477_4b84_f385_12bf,
-    0x4b1b_a7b6_434b_acd7,
-    0x1a01_11ea_397f_e69a,
-]);
+pub(super) const P: [u64; 8] = split(&MODULUS);
 /// −1/p modulo 2⁵²
 const MINUS_P_INVERSE: u64 = 0x3_fffc_fffc_fffd;
 /// 2⁴¹⁶/p, rounded down.

@@ -2,11 +2,11 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-mod extension;
 mod lanes;
 mod limbs;
 #[cfg(test)]
 mod model;
+mod pairs;
 #[cfg(test)]
 mod tests;
 
@@ -15,13 +15,15 @@ use std::array;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx512::Avx512;
 use blst::blst_fp;
-use extension::WidePair;
-use lanes::{LIMB_MASK, Lanes, for_each_limb, vectorized};
+use lanes::{LIMB_MASK, Lanes};
 use limbs::{Limbs, ONE, P, add, add_row, biased_sub, carry, constant, drop_limb, product, shrink};
 #[cfg(test)]
 pub(crate) use model::Model;
 
-use super::{Field, Fp, Fp2, Fp12, Kernel, LaneMask, Packed, invert_packs};
+use super::{
+    Field, Fp, Fp2, Kernel, LaneMask, Packed, invert_packs,
+    unrolled::{for_each_limb, vectorized},
+};
 
 /// Eight elements of Fp in Montgomery form with radix 2⁴¹⁶: carried, and below 2³⁹⁰.
 #[derive(Clone, Copy)]
@@ -132,6 +134,7 @@ impl<L: Lanes> Field for Ifma<L> {
 
 impl<L: Lanes> Kernel for Ifma<L> {
     const LANES: usize = 8;
+    const FEW: usize = 3;
 
     /// Entry i is the factor times 2^(52(i − 7)), so a product needs one step of reduction.
     type Factor = [Self; 8];
@@ -194,35 +197,5 @@ impl<L: Lanes> Kernel for Ifma<L> {
             });
             Fp2([Self(carry(drop_limb(&real))), Self(carry(drop_limb(&imaginary)))])
         })
-    }
-
-    fn mul_fp2(a: &Fp2<Self>, b: &Fp2<Self>) -> Fp2<Self> {
-        WidePair::product(a, b).reduce()
-    }
-
-    fn square_fp2(a: &Fp2<Self>) -> Fp2<Self> {
-        WidePair::square(a).reduce()
-    }
-
-    fn mul_fp12(a: &Fp12<Self>, b: &Fp12<Self>) -> Fp12<Self> {
-        let mut product = *a;
-        extension::mul(&mut product, b);
-        product
-    }
-
-    fn square_fp12(f: &mut Fp12<Self>) {
-        extension::square(f);
-    }
-
-    fn mul_by_line(f: &mut Fp12<Self>, a: &Fp2<Self>, b: &Fp2<Self>) {
-        extension::mul_by_line(f, a, b);
-    }
-
-    fn square_cyclotomic(f: &mut Fp12<Self>) {
-        extension::square_cyclotomic(f);
-    }
-
-    fn square_compressed(f: &mut Fp12<Self>) {
-        extension::square_compressed(f);
     }
 }

@@ -7,7 +7,7 @@
 use std::{array, cell::Cell};
 
 use super::lanes::{LIMB_BITS, LIMB_MASK, Lanes};
-use crate::kernel::LaneMask;
+use crate::kernel::{LaneMask, lazy::Word, unrolled::Enter};
 
 const LIMB_MAX: i64 = LIMB_MASK as i64;
 
@@ -56,12 +56,26 @@ fn product(a: i64, b: i64) -> u128 {
     u128::from(a as u64).wrapping_mul(u128::from(b as u64))
 }
 
-impl Lanes for Model {
+impl Enter for Model {
     #[inline(never)]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
         body()
     }
+}
 
+impl Word for Model {
+    fn add(self, other: Self) -> Self {
+        let word = |lane: usize| self.words[lane].wrapping_add(other.words[lane]);
+        Self::new(word, self.min.checked_add(other.min), self.max.checked_add(other.max))
+    }
+
+    fn sub(self, other: Self) -> Self {
+        let word = |lane: usize| self.words[lane].wrapping_sub(other.words[lane]);
+        Self::new(word, self.min.checked_sub(other.max), self.max.checked_sub(other.min))
+    }
+}
+
+impl Lanes for Model {
     fn splat(word: u64) -> Self {
         let word = word as i64;
         Self { words: [word; 8], min: word, max: word }
@@ -84,16 +98,6 @@ impl Lanes for Model {
     fn known_at_most(self, max: u64) -> Self {
         assert!(self.to_words().iter().all(|&word| word <= max), "a stated bound is false");
         Self { max: max as i64, ..self }
-    }
-
-    fn add(self, other: Self) -> Self {
-        let word = |lane: usize| self.words[lane].wrapping_add(other.words[lane]);
-        Self::new(word, self.min.checked_add(other.min), self.max.checked_add(other.max))
-    }
-
-    fn sub(self, other: Self) -> Self {
-        let word = |lane: usize| self.words[lane].wrapping_sub(other.words[lane]);
-        Self::new(word, self.min.checked_sub(other.max), self.max.checked_sub(other.min))
     }
 
     fn low_limb(self) -> Self {

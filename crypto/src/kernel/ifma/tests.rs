@@ -6,7 +6,7 @@ use sotto_types::ValidatorId;
 use super::*;
 use crate::{
     Batch, Cancel,
-    kernel::{pack, unpack_all},
+    kernel::{checks, unpack_all},
     testing::{Chain, messages, seeded},
 };
 
@@ -32,60 +32,12 @@ fn extremes<L: Lanes>(seed: u64) -> Ifma<L> {
     Ifma(array::from_fn(|limb| L::from_words(lanes.map(|lane| lane[limb]), max(limb))))
 }
 
-fn extreme_fp12<L: Lanes>(seed: u64) -> Fp12<Ifma<L>> {
-    let mut value = Fp12::blank();
-    for part in 0..12 {
-        // Under seed zero all parts are alike, so that some lane has every limb at its bound.
-        *value.part_mut(part) = extremes(seed * (12 + part as u64));
-    }
-    value
-}
-
-/// Every operation of a kernel on the same operands, in one list.
-fn all_operations<K: Kernel>(f: &Fp12<K>, g: &Fp12<K>) -> Vec<K> {
-    let ([a, b], [c, d]) = (&f.0[0][0].0, &g.0[0][0].0);
-    let mut inverses = [*a, *b, *c];
-    K::invert_all(&mut inverses);
-    let mut results = vec![a.add(c), a.sub(c), a.neg(), a.mul(c), a.square(), K::one()];
-    results.extend([a.times::<2>(), a.times::<3>(), a.times::<8>(), a.times_3b()]);
-    results.push(K::sum_of_products(a, b, c, d));
-    results.extend(K::mul_by_factor(&f.0[0][0], &c.to_factor()).0);
-    results.extend(inverses);
-    results.extend([f.0[0][1].mul(&g.0[1][2]).0, f.0[1][0].square().0].as_flattened());
-
-    let mut wide = [f.mul(g), *f, *f, *f, *f];
-    K::square_fp12(&mut wide[1]);
-    K::mul_by_line(&mut wide[2], &g.0[0][1], &g.0[1][1]);
-    K::square_cyclotomic(&mut wide[3]);
-    K::square_compressed(&mut wide[4]);
-    results.extend(wide.iter().flat_map(|value| (0..12).map(|part| *value.part(part))));
-    results
-}
-
 fn matches_blst<L: Lanes>() {
-    for (first, second) in (0..40).map(|seed| (seed, seed * 101)) {
-        let (f, g) = (extreme_fp12::<L>(first), extreme_fp12::<L>(second));
-        let results: Vec<Fp> = unpack_all(&all_operations(&f, &g));
-        let operands: Vec<Fp12<Fp>> = unpack_all(&[f, g]);
-        for lane in 0..8 {
-            let expected = all_operations(&operands[lane], &operands[8 + lane]);
-            for (index, expected) in expected.iter().enumerate() {
-                assert_eq!(results[8 * index + lane], *expected, "result {index}, seed {first}");
-            }
-        }
-    }
+    checks::matches_blst(extremes::<L>);
 }
 
 fn keeps_values<L: Lanes>() {
-    let largest = Fp(blst_fp { l: limbs::join(&array::from_fn(|i| P[i] - u64::from(i == 0))) });
-    let smallest = Fp(blst_fp { l: [1, 0, 0, 0, 0, 0] });
-    let values = [Fp::blank(), Fp::one(), Fp::one().neg(), largest, smallest, largest.square()];
-    let packed: Ifma<L> = pack(&values);
-    assert_eq!(unpack_all::<_, Fp>(&[packed]), [&values[..], &[Fp::blank(); 2]].concat());
-    assert_eq!(packed.zero_lanes(), 0b1100_0001);
-    for value in values {
-        assert_eq!(unpack_all::<_, Fp>(&[Ifma::<L>::splat(&value)]), [value; 8]);
-    }
+    checks::keeps_values::<Ifma<L>>();
 }
 
 fn knows_zero<L: Lanes>() {
@@ -128,7 +80,7 @@ fn every_multiple_of_p_is_zero() {
 
 #[test]
 fn results_stay_within_the_documented_bounds_on_any_input() {
-    let (f, g) = (extreme_fp12::<Model>(1), extreme_fp12::<Model>(2));
+    let (f, g) = (checks::fp12(extremes::<Model>, 1), checks::fp12(extremes::<Model>, 2));
     let below = |value: &Ifma<Model>, multiple: u64| value.0[7].max() < multiple * (P[7] + 1);
     let (a, b) = (f.part(0), g.part(0));
     let [scaled, _] = Ifma::mul_by_factor(&f.0[0][0], &b.to_factor()).0;
