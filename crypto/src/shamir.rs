@@ -59,7 +59,7 @@ pub(crate) fn lagrange_coefficients(units: &[usize]) -> Vec<Scalar> {
 /// the integers have about two thirds of the length of a scalar.
 pub(crate) fn short_coefficients(units: &[usize]) -> (Vec<Scalar>, Scalar) {
     /// Past this unit the integers are no shorter than a scalar.
-    const LAST_SHORT: usize = 160;
+    const LAST_SHORT: usize = 144;
 
     let coefficients = lagrange_coefficients(units);
     let Some(&last @ ..=LAST_SHORT) = units.iter().max() else {

@@ -125,7 +125,7 @@ impl Kzg {
             (terms.iter().map(Exponent::from).collect(), terms.iter().sum::<Scalar>())
         };
         let (rows, sums): (Vec<_>, Vec<_>) = values.iter().map(row).unzip();
-        let points = linear_combinations::<K>(&self.bases(values), &rows, Exponent::BITS);
+        let points = linear_combinations::<K>(&self.bases(values), &rows);
         (pack_all::<Affine<K>, _>(&points).into_iter().map(Affine::to_point).collect(), sums)
     }
 

@@ -45,12 +45,12 @@ impl<K: Kernel> Lines<K> {
         let mut all: Vec<_> = points.iter().map(|_| Self(Vec::with_capacity(STEPS))).collect();
         let mut multiples = points.to_vec();
         for step in steps() {
-            let first = advance(&mut multiples, None);
+            let first = Affine::add_all(&mut multiples, None);
             let middles = multiples.clone();
             let second = match step {
                 Step::Double => first.clone(),
-                Step::DoubleAndAdd => advance(&mut multiples, Some(points)),
-                Step::DoubleTwice => advance(&mut multiples, None),
+                Step::DoubleAndAdd => Affine::add_all(&mut multiples, Some(points)),
+                Step::DoubleTwice => Affine::add_all(&mut multiples, None),
             };
             let functions = middles.iter().zip(first.iter().zip(&second));
             let (mut constants, rest): (Vec<_>, Vec<_>) =
@@ -63,27 +63,6 @@ impl<K: Kernel> Lines<K> {
         }
         all
     }
-}
-
-/// Adds to each multiple its entry of `addends`, or else itself, and gives the slopes of the lines.
-fn advance<F: Field>(multiples: &mut [Affine<F>], addends: Option<&[Affine<F>]>) -> Vec<F> {
-    let addend = |index: usize| addends.map(|addends| &addends[index]);
-    let run = |(index, t): (usize, &Affine<F>)| match addend(index) {
-        None => t.y.times::<2>(),
-        Some(q) => t.x.sub(&q.x),
-    };
-    let mut slopes: Vec<_> = multiples.iter().enumerate().map(run).collect();
-    F::invert_all(&mut slopes);
-    for (index, (t, slope)) in multiples.iter_mut().zip(&mut slopes).enumerate() {
-        let (rise, other_x) = match addend(index) {
-            None => (t.x.square().times::<3>(), t.x),
-            Some(q) => (t.y.sub(&q.y), q.x),
-        };
-        *slope = slope.mul(&rise);
-        let x = slope.square().sub(&t.x.add(&other_x));
-        *t = Affine { x, y: slope.mul(&t.x.sub(&x)).sub(&t.y) };
-    }
-    slopes
 }
 
 /// A step's constant term, and its coefficients of x, y, x² and xy. Its first line has slope `l`

@@ -1,12 +1,14 @@
 //! The groups and the pairing of BLS12-381, on any kernel.
 
 mod encoding;
+mod exponent;
 mod final_exp;
 mod miller;
 mod multiply;
 mod partners;
 mod point;
 mod short;
+mod sparse;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -16,14 +18,13 @@ pub(crate) use encoding::{
     BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_g2,
     decode_on_curve, encode_g1,
 };
+pub(crate) use exponent::Exponent;
 use ff::Field as _;
 pub(crate) use final_exp::{PACKS_PER_RUN, final_exponentiation};
 pub(crate) use miller::{
     LineTable, Lines, miller_loop, miller_loop_unprepared, pairing, pairings_less, secret_pairing,
 };
-pub(crate) use multiply::{
-    Exponent, FixedBase, Multiples, WideBase, linear_combinations, weighted_sum,
-};
+pub(crate) use multiply::{FixedBase, Multiples, WideBase, linear_combinations, weighted_sum};
 pub(crate) use partners::Partners;
 pub(crate) use point::{Affine, Point};
 pub(crate) use short::scaled_sums_vartime;

@@ -6,9 +6,8 @@ use std::{array, sync::OnceLock};
 
 use blstrs::Scalar;
 use subtle::ConstantTimeEq;
-use zeroize::{Zeroize, ZeroizeOnDrop};
 
-use super::{Affine, Group, MINUS_X, Point, Rotate};
+use super::{Affine, Exponent, Group, Point, Rotate, exponent::Digit};
 use crate::{
     kernel::{
         Fp, Kernel, LaneMask, MAX_LANES, Packed, assign_if, gather, pack, pack_all, unpack_all,
@@ -16,78 +15,8 @@ use crate::{
     parallel,
 };
 
-/// A number below 2²⁵⁵, least significant byte first.
-#[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
-pub(crate) struct Exponent([u8; 32]);
-
-/// A digit of Booth's recoding, between −2^(width − 1) and 2^(width − 1).
-#[derive(Clone, Copy, Default)]
-struct Digit {
-    magnitude: u16,
-    negative: u8,
-}
-
-impl Exponent {
-    pub const BITS: usize = 255;
-
-    /// The digits of `scalar` in base −x, lowest first.
-    pub fn split_vartime(scalar: &Scalar) -> [u64; 4] {
-        let bytes = scalar.to_bytes_le();
-        let mut words: [u64; 4] = array::from_fn(|i| u64::from_le_bytes(bytes.as_chunks().0[i]));
-        array::from_fn(|_| {
-            words.iter_mut().rev().fold(0, |remainder, word| {
-                let dividend = u128::from(remainder) << 64 | u128::from(*word);
-                *word = (dividend / u128::from(MINUS_X)) as u64;
-                (dividend % u128::from(MINUS_X)) as u64
-            })
-        })
-    }
-
-    /// Whether `scalar` is nearer to r than to zero, and how far it is from the nearer.
-    pub fn signed_vartime(scalar: &Scalar) -> (bool, Self) {
-        let (above, below) = (Self::from(scalar), Self::from(&-scalar));
-        if below.bits_vartime() < above.bits_vartime() { (true, below) } else { (false, above) }
-    }
-
-    pub fn bits_vartime(&self) -> usize {
-        let top = self.0.iter().rposition(|&byte| byte != 0);
-        top.map_or(0, |top| 8 * top + self.0[top].ilog2() as usize + 1)
-    }
-
-    pub fn from_u128(number: u128) -> Self {
-        let mut exponent = Self::default();
-        exponent.0[..16].copy_from_slice(&number.to_le_bytes());
-        exponent
-    }
-
-    /// How many digits a number of `bits` bits has.
-    fn digits(bits: usize, width: usize) -> usize {
-        (bits + 1).div_ceil(width)
-    }
-
-    fn digit(&self, place: usize, width: usize) -> Digit {
-        // The window's bits, and below them the top bit of the window before.
-        let start = place * width + 7;
-        let byte = |index: usize| self.0.get(index.wrapping_sub(1)).map_or(0, |&byte| byte.into());
-        let bytes: u32 = (0..3).map(|offset| byte(start / 8 + offset) << (8 * offset)).sum();
-        let window = bytes >> (start % 8) & ((2 << width) - 1);
-        let negative = window >> width;
-        let folded = (window ^ negative.wrapping_neg()) & ((1 << width) - 1);
-        Digit { magnitude: (folded.wrapping_add(1) >> 1) as u16, negative: negative as u8 }
-    }
-}
-
-impl From<&Scalar> for Exponent {
-    fn from(scalar: &Scalar) -> Self {
-        Self(scalar.to_bytes_le())
-    }
-}
-
-impl From<u64> for Exponent {
-    fn from(number: u64) -> Self {
-        Self::from_u128(number.into())
-    }
-}
+/// No window is wider if its whole table is read for each digit.
+const MAX_SCANNED_WIDTH: usize = 6;
 
 /// The digit at `place` of each lane's exponent. Lanes without one get zero.
 fn lane_digits(exponents: &[Exponent], place: usize, width: usize) -> [Digit; MAX_LANES] {
@@ -108,10 +37,15 @@ fn with_signs<G: Group + Packed>(mut value: G, digits: &[Digit]) -> G {
 
 /// Reads every entry, so that the digits leave no trace in the cache.
 fn look_up<G: Group + Packed>(multiples: &[G], digits: &[Digit]) -> G {
-    let mut found = G::blank();
-    for (magnitude, multiple) in (1..).zip(multiples) {
-        let mask = lanes_where::<G>(digits, |digit| digit.magnitude.ct_eq(&magnitude).unwrap_u8());
-        assign_if(&mut found, mask, multiple);
+    let (mut found, mut masks) = (G::blank(), [0; 1 << (MAX_SCANNED_WIDTH - 1)]);
+    let masks = &mut masks[..multiples.len()];
+    for (magnitude, mask) in (1..).zip(&mut *masks) {
+        *mask = lanes_where::<G>(digits, |digit| digit.magnitude.ct_eq(&magnitude).unwrap_u8());
+    }
+    // A part at a time, which stays in the registers.
+    for part in 0..G::PARTS {
+        let sources = masks.iter().zip(multiples).map(|(mask, entry)| (*mask, entry.part(part)));
+        found.part_mut(part).assign_each_if(sources);
     }
     with_signs(found, digits)
 }
@@ -175,34 +109,27 @@ pub(crate) fn weighted_sum<G: Group + Packed>(
     sum
 }
 
-/// The width of window that takes the fewest additions, table and all.
-pub(super) fn best_width(bits: usize) -> usize {
-    let additions = |&width: &usize| Exponent::digits(bits, width) + (1 << (width - 1));
-    (2..=5).min_by_key(additions).expect("there are widths")
-}
-
-/// For each row of exponents of at most `bits` bits, the sum of `points` weighted by that row.
+/// For each row of exponents, the sum of `points` weighted by that row.
 pub(crate) fn linear_combinations<K: Kernel>(
     points: &[Affine<Fp>],
     rows: &[Vec<Exponent>],
-    bits: usize,
 ) -> Vec<Affine<Fp>> {
+    const WIDTH: usize = 5;
     /// The multiples of this many packs stay in the cache.
     const PACKS_PER_RUN: usize = 32;
 
     // Doubling a whole pack costs more than adding so few points one by one.
     if K::LANES > 1 && points.len() <= K::FEW + 1 {
-        return linear_combinations::<Fp>(points, rows, bits);
+        return linear_combinations::<Fp>(points, rows);
     }
     let packs: Vec<_> = points.chunks(K::LANES).collect();
     let partial_sums = parallel::map_runs(packs.len(), PACKS_PER_RUN, |run| {
-        let multiples = |points| {
-            Multiples::new(&pack::<Affine<K>, Affine<Fp>>(points).to_point(), best_width(bits))
-        };
+        let multiples =
+            |points| Multiples::new(&pack::<Affine<K>, Affine<Fp>>(points).to_point(), WIDTH);
         let multiples: Vec<_> = packs[run.clone()].iter().copied().map(multiples).collect();
         parallel::map(rows.len(), |row| {
             let exponents = rows[row].chunks(K::LANES).skip(run.start);
-            weighted_sum(&multiples.iter().zip(exponents).collect::<Vec<_>>(), bits)
+            weighted_sum(&multiples.iter().zip(exponents).collect::<Vec<_>>(), Exponent::BITS)
         })
     });
     let total = |row| {

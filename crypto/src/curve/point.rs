@@ -88,6 +88,28 @@ impl<F: Field> Affine<F> {
         Self { x: self.x, y: self.y.neg() }
     }
 
+    /// Adds to each point its entry of `addends`, or else itself, and gives the slopes of the lines.
+    /// A sum is right only if neither point is the identity, and an addend has another abscissa.
+    pub fn add_all(points: &mut [Self], addends: Option<&[Self]>) -> Vec<F> {
+        let addend = |index: usize| addends.map(|addends| &addends[index]);
+        let run = |(index, t): (usize, &Self)| match addend(index) {
+            None => t.y.times::<2>(),
+            Some(q) => t.x.sub(&q.x),
+        };
+        let mut slopes: Vec<_> = points.iter().enumerate().map(run).collect();
+        F::invert_all(&mut slopes);
+        for (index, (t, slope)) in points.iter_mut().zip(&mut slopes).enumerate() {
+            let (rise, other_x) = match addend(index) {
+                None => (t.x.square().times::<3>(), t.x),
+                Some(q) => (t.y.sub(&q.y), q.x),
+            };
+            *slope = slope.mul(&rise);
+            let x = slope.square().sub(&t.x.add(&other_x));
+            *t = Self { x, y: slope.mul(&t.x.sub(&x)).sub(&t.y) };
+        }
+        slopes
+    }
+
     pub fn to_point(self) -> Point<F> {
         let mut point = Point { x: self.x, y: self.y, z: F::one() };
         assign_if(&mut point, self.identity_lanes(), &Point::blank());
@@ -98,9 +120,9 @@ impl<F: Field> Affine<F> {
 impl<F: Field> Group for Point<F> {
     fn plus(&self, other: &Self) -> Self {
         let (xx, yy, zz) = (self.x.mul(&other.x), self.y.mul(&other.y), self.z.mul(&other.z));
-        let xy = self.x.add(&self.y).mul(&other.x.add(&other.y)).sub(&xx.add(&yy));
-        let yz = self.y.add(&self.z).mul(&other.y.add(&other.z)).sub(&yy.add(&zz));
-        let xz = self.x.add(&self.z).mul(&other.x.add(&other.z)).sub(&xx.add(&zz));
+        let xy = F::cross_sum([&self.x, &self.y], [&other.x, &other.y], [&xx, &yy]);
+        let yz = F::cross_sum([&self.y, &self.z], [&other.y, &other.z], [&yy, &zz]);
+        let xz = F::cross_sum([&self.x, &self.z], [&other.x, &other.z], [&xx, &zz]);
         let (xx, zz, xz) = (xx.times::<3>(), zz.times_3b(), xz.times_3b());
         let (sum, difference) = (yy.add(&zz), yy.sub(&zz));
         Self {

@@ -6,11 +6,11 @@ use blstrs::Scalar;
 use ff::Field as _;
 
 use super::{
-    Affine, Exponent, Multiples, Point, Split, SplitBase, encoding::OnCurve, linear_combinations,
-    multiply::best_width, split_sum, weighted_sum,
+    Affine, Exponent, Group, Multiples, Point, Split, SplitBase, encoding::OnCurve,
+    linear_combinations, sparse, split_sum, weighted_sum,
 };
 use crate::{
-    kernel::{Fp, Kernel, MAX_LANES, pack, unpack_all},
+    kernel::{Fp, Kernel, MAX_LANES, Packed, pack, unpack_all},
     parallel,
 };
 
@@ -32,8 +32,7 @@ pub(crate) fn scaled_sums_vartime<K: Kernel>(
     let rows: Vec<Vec<Affine<Fp>>> = rows.map(Iterator::collect).collect();
 
     let sums = if rows.len() < K::LANES {
-        let magnitudes = [magnitudes];
-        parallel::map(rows.len(), |row| linear_combinations::<K>(&rows[row], &magnitudes, bits)[0])
+        parallel::map(rows.len(), |row| lone_sum::<K>(&rows[row], &magnitudes))
     } else {
         let splat: Vec<_> = magnitudes.into_iter().map(|factor| vec![factor; MAX_LANES]).collect();
         parallel::map_packs::<K, _, _>(
@@ -48,6 +47,25 @@ pub(crate) fn scaled_sums_vartime<K: Kernel>(
         |single| checked_and_scaled::<Fp>(single, scale),
     );
     scaled.into_iter().collect()
+}
+
+fn lone_sum<K: Kernel>(points: &[Affine<Fp>], factors: &[Exponent]) -> Affine<Fp> {
+    /// Each thread repeats the doublings, which cost as much as this many points.
+    const POINTS_PER_TASK: usize = 8;
+
+    let sums = parallel::map_runs(points.len().div_ceil(POINTS_PER_TASK), usize::MAX, |run| {
+        let run = run.start * POINTS_PER_TASK..points.len().min(run.end * POINTS_PER_TASK);
+        let (points, factors) = (&points[run.clone()], &factors[run]);
+        let any_points = || linear_combinations::<K>(points, &[factors.to_vec()])[0];
+        vec![sparse::sum_vartime::<K>(points, factors).unwrap_or_else(any_points)]
+    });
+    sums.iter().fold(Point::blank(), |sum, part| sum.plus(&part.to_point())).to_affine()
+}
+
+/// The width of window that takes the fewest additions, table and all.
+fn best_width(bits: usize) -> usize {
+    let additions = |&width: &usize| Exponent::digits(bits, width) + (1 << (width - 1));
+    (2..=5).min_by_key(additions).expect("there are widths")
 }
 
 fn sums_in_lanes<K: Kernel>(

@@ -85,9 +85,7 @@ pub(crate) fn weighted_rows<K: Kernel>(
     if width > if rows.len() < K::LANES { K::FEW + 2 } else { 64 } {
         let exponents = |list: &&[Scalar]| list[..width].iter().map(Exponent::from).collect();
         let exponents: Vec<_> = lists.iter().map(exponents).collect();
-        return parallel::map(rows.len(), |row| {
-            linear_combinations::<K>(&rows[row], &exponents, Exponent::BITS)
-        });
+        return parallel::map(rows.len(), |row| linear_combinations::<K>(&rows[row], &exponents));
     }
     let split = |list: &&[Scalar]| list[..width].iter().map(Split::splat).collect();
     let lists: Vec<Vec<Split>> = lists.iter().map(split).collect();

@@ -82,7 +82,6 @@ kernel_tests! {
             let sums = linear_combinations::<K>(
                 &logarithms.iter().copied().map(g1).collect::<Vec<_>>(),
                 &rows.each_ref().map(|row| exponents(row)),
-                Exponent::BITS,
             );
             assert_eq!(sums, rows.map(|row| g1(row.iter().zip(logarithms).map(|(a, b)| a * b).sum())));
         }
@@ -108,6 +107,23 @@ kernel_tests! {
             assert_eq!(sums(None), expected);
             assert_eq!(sums(Some(0)), expected, "three times the shift is nothing");
             assert_eq!(sums(Some(4 * rows - 1)), None);
+        }
+    }
+
+    fn a_short_sum_takes_any_factor_and_equal_or_opposite_points<K>() {
+        let (distinct, one) = (scalars(11, 9), Scalar::ONE);
+        for (logarithms, factors) in [
+            (&distinct[..], &edge_scalars()[..]),
+            (&distinct, &(1..12).map(|n| Scalar::from(n * n * n)).collect::<Vec<_>>()),
+            (&edge_scalars(), &distinct),
+            (&[one, one], &[one, one]),
+            (&[one, -one, one], &[one; 3]),
+            (&[one, -one.double()], &[one.double(), one]),
+        ] {
+            let points: Vec<_> = logarithms.iter().copied().map(g1).collect();
+            let points = decode_on_curve::<K>(encode_g1(&points).as_chunks().0).unwrap();
+            let sum = g1(logarithms.iter().zip(factors).map(|(a, b)| a * b).sum());
+            assert_eq!(scaled_sums_vartime::<K>(&points, factors, &one), Some(vec![sum]));
         }
     }
 

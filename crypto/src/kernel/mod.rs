@@ -74,6 +74,11 @@ pub(crate) trait Field: Packed {
     fn sum_of_products(a: &Self, b: &Self, c: &Self, d: &Self) -> Self {
         a.mul(b).add(&c.mul(d))
     }
+
+    /// ad + bc, given ac and bd.
+    fn cross_sum([a, b]: [&Self; 2], [c, d]: [&Self; 2], [ac, bd]: [&Self; 2]) -> Self {
+        a.add(b).mul(&c.add(d)).sub(&ac.add(bd))
+    }
 }
 
 /// A pack of elements of Fp.
@@ -92,8 +97,8 @@ pub(crate) trait Kernel: Field<Kernel = Self> + Tower {
     fn to_lanes(&self, lanes: &mut [Fp]);
     fn splat(value: &Fp) -> Self;
     fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize);
-    /// Constant-time in `mask`.
-    fn assign_if(&mut self, mask: LaneMask, source: &Self);
+    /// Copies from each source in turn the lanes in its mask. Constant-time in the masks.
+    fn assign_each_if<'a>(&mut self, sources: impl Iterator<Item = (LaneMask, &'a Self)>);
 
     fn to_factor(&self) -> Self::Factor;
     fn mul_by_factor(a: &Fp2<Self>, factor: &Self::Factor) -> Fp2<Self>;
@@ -120,7 +125,7 @@ fn invert_packs<K: Kernel>(values: &mut [K]) {
     let mut earlier = Vec::with_capacity(values.len());
     for value in values.iter_mut() {
         let zeros = value.zero_lanes();
-        value.assign_if(zeros, &one);
+        assign_if(value, zeros, &one);
         earlier.push((product, zeros));
         product = product.mul(value);
     }
@@ -133,6 +138,6 @@ fn invert_packs<K: Kernel>(values: &mut [K]) {
     let mut inverse = K::from_lanes(lanes);
     for (value, (earlier, zeros)) in values.iter_mut().zip(&earlier).rev() {
         (*value, inverse) = (inverse.mul(earlier), inverse.mul(value));
-        value.assign_if(*zeros, &K::blank());
+        assign_if(value, *zeros, &K::blank());
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! A slice of packs stands for a flat list: element i is lane i mod `LANES` of pack i / `LANES`.
 
+use std::iter;
+
 use super::{Fp, Kernel, LaneMask, MAX_LANES};
 
 /// A value made of packs of Fp, which is one independent value in each lane.
@@ -80,6 +82,6 @@ pub(crate) fn gather<T: Packed>(packs: &[T], element: impl Fn(usize) -> Option<u
 #[inline]
 pub(crate) fn assign_if<T: Packed>(target: &mut T, mask: LaneMask, source: &T) {
     for part in 0..T::PARTS {
-        target.part_mut(part).assign_if(mask, source.part(part));
+        target.part_mut(part).assign_each_if(iter::once((mask, source.part(part))));
     }
 }

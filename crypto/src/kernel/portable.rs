@@ -218,11 +218,13 @@ impl Kernel for Fp {
     }
 
     #[inline]
-    fn assign_if(&mut self, mask: LaneMask, source: &Self) {
-        // Hidden from the optimiser, which could otherwise turn the mask back into a branch.
-        let mask = black_box(u64::from(mask & 1).wrapping_neg());
-        for (limb, source) in self.0.l.iter_mut().zip(source.0.l) {
-            *limb ^= mask & (*limb ^ source);
+    fn assign_each_if<'a>(&mut self, sources: impl Iterator<Item = (LaneMask, &'a Self)>) {
+        for (mask, source) in sources {
+            // Hidden from the optimiser, which could otherwise turn the mask back into a branch.
+            let mask = black_box(u64::from(mask & 1).wrapping_neg());
+            for (limb, source) in self.0.l.iter_mut().zip(source.0.l) {
+                *limb ^= mask & (*limb ^ source);
+            }
         }
     }
 

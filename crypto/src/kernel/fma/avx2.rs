@@ -11,6 +11,7 @@ use super::{
     columns::{self, BIAS},
     constants::FOLDS,
     lanes::{LIMB_BITS, Lanes, Limbs, RADIX},
+    limbs::add,
 };
 use crate::kernel::{
     LaneMask,
@@ -186,6 +187,11 @@ impl Lanes for Avx2 {
         space: &'a mut MaybeUninit<[__m256i; 16]>,
     ) -> &'a [__m256i; 16] {
         columns::sum(a, array::from_ref(b), space)
+    }
+
+    #[inline(always)]
+    fn square<'a>(a: &Limbs<Self>, space: &'a mut MaybeUninit<[__m256i; 16]>) -> &'a [__m256i; 16] {
+        columns::sum(a, &[add(a, a), *a], space)
     }
 
     #[inline(always)]

@@ -52,6 +52,12 @@ pub(crate) trait Lanes: Enter + Copy + Send + Sync + 'static {
         b: &Limbs<Self>,
         space: &'a mut MaybeUninit<Self::Sums<16>>,
     ) -> &'a Self::Sums<16>;
+    fn square<'a>(
+        a: &Limbs<Self>,
+        space: &'a mut MaybeUninit<Self::Sums<16>>,
+    ) -> &'a Self::Sums<16> {
+        Self::product(a, a, space)
+    }
     /// The sum of each digit times its row, modulo 2³⁸⁴, under the same limit.
     fn combine<'a, const N: usize>(
         digits: &[Self; N],

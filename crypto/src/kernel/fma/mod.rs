@@ -15,7 +15,7 @@ mod pairs;
 #[cfg(test)]
 mod tests;
 
-use std::array;
+use std::{array, mem::MaybeUninit};
 
 pub(crate) use avx2::Avx2;
 use constants::{P, TOP_RATIO};
@@ -90,7 +90,16 @@ impl<L: Lanes> Field for Fma<L> {
     }
 
     fn square(&self) -> Self {
-        self.mul(self)
+        vectorized!({
+            let space = &mut MaybeUninit::uninit();
+            let (square, mut result) = (L::square(&self.0, space), Self::blank());
+            reduce(
+                [&mut result.0],
+                #[inline(always)]
+                |_, i, _| L::word(square, i),
+            );
+            result
+        })
     }
 
     fn sum_of_products(a: &Self, b: &Self, c: &Self, d: &Self) -> Self {
@@ -104,6 +113,11 @@ impl<L: Lanes> Field for Fma<L> {
             );
             result
         })
+    }
+
+    fn cross_sum([a, b]: [&Self; 2], [c, d]: [&Self; 2], _: [&Self; 2]) -> Self {
+        // Here a product that is not reduced costs less than the four sums.
+        Self::sum_of_products(a, d, b, c)
     }
 
     fn times<const FACTOR: u64>(&self) -> Self {
@@ -157,8 +171,14 @@ impl<L: Lanes> Kernel for Fma<L> {
         for_each_limb!(i => self.0[i].copy_lane(lane, &source.0[i], source_lane));
     }
 
-    fn assign_if(&mut self, mask: LaneMask, source: &Self) {
-        vectorized!(for_each_limb!(i => self.0[i] = self.0[i].blend(mask, source.0[i])));
+    fn assign_each_if<'a>(&mut self, sources: impl Iterator<Item = (LaneMask, &'a Self)>) {
+        vectorized!({
+            let mut limbs = self.0;
+            for (mask, source) in sources {
+                for_each_limb!(i => limbs[i] = limbs[i].blend(mask, source.0[i]));
+            }
+            self.0 = limbs;
+        });
     }
 
     fn to_factor(&self) -> Factor<L> {

@@ -171,8 +171,14 @@ impl<L: Lanes> Kernel for Ifma<L> {
         for_each_limb!(i => self.0[i].copy_lane(lane, &source.0[i], source_lane));
     }
 
-    fn assign_if(&mut self, mask: LaneMask, source: &Self) {
-        vectorized!(for_each_limb!(i => self.0[i] = self.0[i].blend(mask, source.0[i])));
+    fn assign_each_if<'a>(&mut self, sources: impl Iterator<Item = (LaneMask, &'a Self)>) {
+        vectorized!({
+            let mut limbs = self.0;
+            for (mask, source) in sources {
+                for_each_limb!(i => limbs[i] = limbs[i].blend(mask, source.0[i]));
+            }
+            self.0 = limbs;
+        });
     }
 
     fn to_factor(&self) -> [Self; 8] {
