@@ -130,7 +130,7 @@ fn the_ladder_has_no_cliff_in_its_estimated_cost() {
     for largest in [513, 1025, MAX_BATCH + 1] {
         let ladder = Shape::ladder(largest, Method::Toom);
         assert!(ladder.iter().all(Shape::is_valid));
-        for lanes in [1, MAX_LANES] {
+        for lanes in [1, 4, MAX_LANES] {
             let costs: Vec<_> =
                 ladder.iter().map(|shape| (shape.size(), shape.cost(lanes))).collect();
             let per_row = |rows: usize| {

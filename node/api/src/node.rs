@@ -10,7 +10,7 @@ pub struct Status {
     #[schema(value_type = String)]
     pub chain_id: ChainId,
     pub backend: String,
-    /// The arithmetic in use: `avx512-ifma` or `portable`.
+    /// The arithmetic in use: `avx512-ifma`, `avx2-fma` or `portable`.
     pub kernel: String,
     pub version: String,
     /// Null on a follower.
