@@ -11,8 +11,11 @@ use crate::{
     InvalidOpening, Labelled, Opened, Opening, Precomputed, SecretKey, Setup, SetupError, Share,
     Sharer, Sharing,
     common::{self, Bases, Committee, Slot, Verified, Verifier, keys, mask, opened},
-    curve::{Affine, LineTable, PACKS_PER_RUN, WideBase, decode_g1_exactly, pairings_less},
-    kernel::{Fp, Fp12, Kernel, Packed},
+    curve::{
+        Affine, LineTable, PACKS_PER_RUN, WideBase, decode_g1_exactly, final_exponentiation,
+        miller_loop_unprepared, pairings_less,
+    },
+    kernel::{Fp, Fp12, Kernel, Packed, unpack_all},
     parallel,
     toeplitz::{Diagonals, Engine},
 };
@@ -69,7 +72,16 @@ impl<K: Kernel> BtxDecryptor<K> {
         point: Affine<Fp>,
     ) -> Option<BatchKey> {
         let (pack, lane) = (batch.ciphertexts.len() / K::LANES, batch.ciphertexts.len() % K::LANES);
-        let mut last_pads = self.pads(precomputed.get(), &point, pack..pack + 1);
+        let cross: &CrossTerms<K> = precomputed.get();
+        let mut last_pads = if lane == 0 && K::LANES > 1 {
+            // With no slot beside it, as in a full block, the check is quicker outside the lanes.
+            let pairing =
+                miller_loop_unprepared(&[(point, self.slot_lines.point(pack * K::LANES))]);
+            let divisor: Fp12<Fp> = unpack_all(&cross.0[pack..=pack])[0];
+            final_exponentiation(&[pairing.mul(&divisor.conjugate())])
+        } else {
+            self.pads(cross, &point, pack..pack + 1)
+        };
         let is_right = last_pads[lane] == Fp12::blank();
         last_pads.truncate(lane);
         is_right.then(|| BatchKey::new(CheckedKey { point, last_pads }))

@@ -184,6 +184,10 @@ impl<K: Kernel> LineTable<K> {
         self.points.len().div_ceil(K::LANES)
     }
 
+    pub fn point(&self, index: usize) -> G2Affine {
+        (&self.points[index]).into()
+    }
+
     /// Whether every point of a pack is the identity.
     pub fn is_blank(&self, pack: usize) -> bool {
         let mut lanes = self.points.iter().skip(pack * K::LANES).take(K::LANES);

@@ -145,7 +145,12 @@ impl Shape {
                     ladder.push(best.clone());
                 }
             }
-            size -= if size <= SMALL { size.div_ceil(9) } else { size / 5 };
+            // Large shapes cost more for each row, and have less to spare for padding.
+            size -= match size {
+                ..=SMALL => size.div_ceil(9),
+                _ if size < 600 => size / 5,
+                _ => size / 7,
+            };
         }
         ladder
     }
