@@ -144,7 +144,8 @@ pub struct Sealer {
 }
 
 impl Sealer {
-    /// `time` is that of the chain's latest committed block.
+    /// `time` is the chain's. In a scheme with epochs, the ciphertext is never made for one that
+    /// begins after the expiry in `terms`.
     pub fn seal(
         &self,
         signer: &dyn Signer,
@@ -154,7 +155,28 @@ impl Sealer {
         rng: &mut dyn CryptoRng,
     ) -> Envelope {
         let label = Envelope::label(self.chain, Address(signer.public_key()), terms);
+        let time = self.aim(time, terms.expiry);
         let ciphertext = self.encryptor.encrypt(&label, &action.to_plaintext(), time, rng);
         Envelope::sign(self.chain, signer, terms, ciphertext.into())
+    }
+
+    /// `time`, unless a ciphertext made then would outlast `expiry`: then the earliest time whose
+    /// ciphertexts last until `expiry`, which gives the epoch that holds it.
+    fn aim(&self, time: BatchTime, expiry: Timestamp) -> BatchTime {
+        let end = self.encryptor.expiry(time);
+        if end <= expiry || end == Timestamp::NEVER {
+            return time;
+        }
+        let at = |micros| BatchTime { block: Timestamp(micros), ..time };
+        let (mut low, mut high) = (0, time.block.0);
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.encryptor.expiry(at(middle)) < expiry {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        at(high)
     }
 }
