@@ -6,9 +6,9 @@ use reqwest::{RequestBuilder, Response, Url, redirect};
 use serde::de::DeserializeOwned;
 use sotto_api::{
     Account, Activity, ActivityQuery, ApiError, Block, Chain, ErrorCode, FaucetPayment,
-    FaucetRequest, Mempool, Sealed, Status, Submission, Submitted, Transaction, Verdict,
+    FaucetRequest, Mempool, Status, Submission, Submitted, Transaction, Verdict,
 };
-use sotto_ledger::{Address, Envelope};
+use sotto_ledger::{Address, Amount, Envelope};
 use sotto_types::{Height, TxId};
 
 use crate::{Events, output::escape};
@@ -108,11 +108,9 @@ impl Client {
         self.json(self.get("v1/mempool")).await
     }
 
-    /// The pending envelope that has `ahead` better ones, if the mempool holds that many.
-    pub async fn pending_behind(&self, ahead: usize) -> Result<Option<Sealed>, ClientError> {
-        let page: Mempool =
-            self.json(self.get(&format!("v1/mempool?offset={ahead}&limit=1"))).await?;
-        Ok(page.transactions.into_iter().next().and_then(|transaction| transaction.envelope))
+    /// The fee that holds the next block's last place, if that block is full.
+    pub async fn fee_to_beat(&self) -> Result<Option<Amount>, ClientError> {
+        Ok(self.json::<Mempool>(self.get("v1/mempool?limit=1")).await?.to_beat)
     }
 
     pub async fn submit(&self, envelope: &Envelope) -> Result<(), ClientError> {

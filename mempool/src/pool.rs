@@ -9,7 +9,7 @@ use std::{
 use sotto_ledger::{Account, Address, Amount, CheckedEnvelope, Envelope, Terms};
 use sotto_types::{Nonce, Timestamp, TxId};
 
-use crate::{DropReason, Refusal, dropped::Dropped};
+use crate::{DropReason, Refusal, dropped::Dropped, survey::Survey};
 
 /// What an entry's parsed fields, curve point and places in the indexes take beside its bytes.
 const ENTRY_OVERHEAD_BYTES: usize = 1024;
@@ -44,6 +44,7 @@ pub struct Mempool {
     ready: usize,
     arrivals: u64,
     dropped: Dropped,
+    pub(crate) survey: Survey,
 }
 
 pub(crate) struct Queue {
@@ -58,6 +59,8 @@ pub(crate) struct Rank {
     pub fee: Amount,
     arrival: Reverse<u64>,
 }
+
+const LEAST_READY: Rank = Rank { ready: true, fee: Amount::ZERO, arrival: Reverse(u64::MAX) };
 
 impl Limits {
     pub fn new(min_fee: Amount) -> Self {
@@ -79,6 +82,7 @@ impl Mempool {
             ready: 0,
             arrivals: 0,
             dropped: Dropped::default(),
+            survey: Survey::default(),
         }
     }
 
@@ -219,11 +223,10 @@ impl Mempool {
         self.bytes
     }
 
-    /// If at least `count` envelopes are ready, the lowest fee among all that are.
+    /// If at least `count` envelopes are ready and not passed over, the lowest ready fee.
     pub fn lowest_fee_beyond(&self, count: usize) -> Option<Amount> {
-        let least = Rank { ready: true, fee: Amount::ZERO, arrival: Reverse(u64::MAX) };
-        let (lowest, _) = self.ranked.range(least..).next()?;
-        (self.ready >= count).then_some(lowest.fee)
+        let (lowest, _) = self.ranked.range(LEAST_READY..).next()?;
+        (self.ready - self.survey.passed_over().len() >= count).then_some(lowest.fee)
     }
 
     /// The entries to evict for `envelope`: the worst ones, and only if it outranks them all.
@@ -237,10 +240,11 @@ impl Mempool {
             return Ok(victims);
         }
         let ready = nonce <= self.free_nonce(&sender, next);
-        for (rank, worst) in self.ranked.iter().filter(|(rank, _)| Some(*rank) != rival) {
+        for (rank, worth) in self.worst_first().filter(|(rank, _)| Some(*rank) != rival) {
+            let worst = &self.ranked[rank];
             let place = (worst.sender(), worst.terms().nonce);
             let is_predecessor = place.0 == sender && place.1 < nonce;
-            if (rank.ready, rank.fee) >= (ready, fee) || is_predecessor {
+            if (rank.ready, worth) >= (ready, Some(fee)) || is_predecessor {
                 return Err(Refusal::Full { fee: rank.fee });
             }
             victims.push(place);
@@ -250,6 +254,15 @@ impl Mempool {
             }
         }
         Err(Refusal::Full { fee })
+    }
+
+    /// Each rank, with the fee that defends its place: none if it is passed over.
+    fn worst_first(&self) -> impl Iterator<Item = (&Rank, Option<Amount>)> {
+        let behind_gaps = self.ranked.range(..LEAST_READY).map(|(rank, _)| (rank, Some(rank.fee)));
+        let competing = (self.ranked.range(LEAST_READY..))
+            .filter(|(rank, envelope)| !self.survey.passes_over(**rank, envelope))
+            .map(|(rank, _)| (rank, Some(rank.fee)));
+        behind_gaps.chain(self.survey.passed_over().map(|rank| (rank, None))).chain(competing)
     }
 
     fn discard(&mut self, sender: Address, nonce: Nonce, reason: DropReason) {
@@ -262,6 +275,7 @@ impl Mempool {
     fn remove(&mut self, sender: Address, nonce: Nonce) -> Option<TxId> {
         let rank = self.queues.get_mut(&sender)?.entries.remove(&nonce)?;
         let envelope = self.ranked.remove(&rank)?;
+        self.survey.forget(rank, &envelope);
         self.by_id.remove(&envelope.id());
         self.by_deadline.remove(&(envelope.deadline(), sender, nonce));
         self.bytes -= cost(&envelope);
@@ -278,6 +292,7 @@ impl Mempool {
                 && let Some(envelope) = self.ranked.remove(rank)
             {
                 self.ready = self.ready + usize::from(ready) - usize::from(rank.ready);
+                self.survey.forget(*rank, &envelope);
                 rank.ready = ready;
                 self.ranked.insert(*rank, envelope);
             }

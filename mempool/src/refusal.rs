@@ -17,6 +17,10 @@ pub enum Refusal {
     Expired,
     #[error("the expiry is more than {} seconds away", .limit.as_secs())]
     ExpiryTooFar { limit: Duration },
+    #[error("the envelope expires before the epoch that its ciphertext was made for")]
+    ExpiresBeforeEpoch,
+    #[error("the ciphertext's epoch ends more than {} seconds from now", .limit.as_secs())]
+    EpochTooFar { limit: Duration },
     #[error("the fee is below this chain's minimum of {minimum}")]
     FeeTooLow { minimum: Amount },
     #[error("the sender's balance of {balance} does not cover the fees of its queued envelopes")]

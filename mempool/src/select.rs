@@ -14,15 +14,30 @@ struct Progress {
     budget: Option<Amount>,
 }
 
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub chosen: Vec<CheckedEnvelope>,
+    /// The envelopes that the block refused while it had room. Each holds up its sender's rest.
+    pub refused: Vec<(Address, Nonce)>,
+}
+
 impl Mempool {
     /// Fills `draft`, the highest fees first and each sender's envelopes in order of nonce.
     /// `budget` gives what a sender can surely pay in fees, or `None` to pass it over.
     pub fn select(
         &self,
-        mut draft: BlockDraft<'_>,
+        draft: BlockDraft<'_>,
         budget: impl Fn(&Address) -> Option<Amount>,
     ) -> Vec<CheckedEnvelope> {
-        let mut chosen = Vec::new();
+        self.fill(draft, budget).chosen
+    }
+
+    pub(crate) fn fill(
+        &self,
+        mut draft: BlockDraft<'_>,
+        budget: impl Fn(&Address) -> Option<Amount>,
+    ) -> Selection {
+        let mut selection = Selection::default();
         let mut senders = HashMap::new();
         for (reached, envelope) in self.ranked.iter().rev().take_while(|(rank, _)| rank.ready) {
             let sender = envelope.sender();
@@ -39,13 +54,16 @@ impl Mempool {
                     break;
                 }
                 match draft.try_add(&self.ranked[rank]) {
-                    Ok(()) => chosen.push(self.ranked[rank].clone()),
-                    Err(Misfit::Full) => return chosen,
-                    Err(_) => progress.budget = None,
+                    Ok(()) => selection.chosen.push(self.ranked[rank].clone()),
+                    Err(Misfit::Full) => return selection,
+                    Err(_) => {
+                        selection.refused.push((sender, progress.next));
+                        progress.budget = None;
+                    }
                 }
                 progress.next = progress.next.next();
             }
         }
-        chosen
+        selection
     }
 }

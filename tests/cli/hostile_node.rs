@@ -8,7 +8,7 @@ use axum::{
     http::{StatusCode, Uri},
 };
 use serde_json::{Value, json};
-use sotto_api::{Sealed, Submission};
+use sotto_api::Submission;
 use sotto_ledger::{Address, Amount, ChainSpec, Envelope};
 use sotto_types::{Blob, Timestamp};
 use tokio::net::TcpListener;
@@ -165,9 +165,7 @@ async fn a_swap_makes_the_requests_of_a_transfer_and_no_mempool_raises_a_fee_pas
     assert_eq!(transfer.terms().fee.to_string(), "0.001");
 
     for (rival, offered) in [("0.004", "0.005"), ("900", "0.01")] {
-        let envelope = Sealed { fee: rival.parse().unwrap(), ..Sealed::from(&swap) };
-        script.lock().unwrap().mempool["transactions"] =
-            json!([{"id": swap.id(), "status": "pending", "envelope": envelope}]);
+        script.lock().unwrap().mempool["to_beat"] = json!(rival);
         assert_eq!(sent(SEND).await.1.terms().fee.to_string(), offered);
     }
     assert_eq!(wallet.run("fee").await.exits(0, "at most 0.01").stdout, "0.01\n");

@@ -13,15 +13,14 @@ const CAP_FACTOR: u64 = 10;
 pub(super) struct Fees {
     pub suggested: Amount,
     pub minimum: Amount,
-    /// The fee to beat for the last place in the next block, if a whole block is waiting.
+    /// The fee to beat for the last place in the next block, if that block is full.
     pub to_beat: Option<Amount>,
     pub cap: Amount,
 }
 
 impl Fees {
     pub async fn ask(node: &Client, parameters: Parameters) -> Result<Self, ClientError> {
-        let last_place = (parameters.max_block_envelopes as usize).saturating_sub(1);
-        let to_beat = node.pending_behind(last_place).await?.map(|envelope| envelope.fee);
+        let to_beat = node.fee_to_beat().await?;
         let minimum = parameters.min_fee;
         let cap = Amount(minimum.0.max(1).saturating_mul(CAP_FACTOR));
         let suggested = to_beat.map_or(minimum, outbid).clamp(minimum, cap);

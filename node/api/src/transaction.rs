@@ -124,6 +124,9 @@ pub struct Mempool {
     /// How many envelopes the whole mempool holds.
     pub total: usize,
     pub bytes: usize,
+    /// The fee that holds the next block's last place, or null if that block has room.
+    #[schema(value_type = Option<String>)]
+    pub to_beat: Option<Amount>,
     pub transactions: Vec<Transaction>,
 }
 

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use sotto_crypto::BatchTime;
 use sotto_ledger::{Address, CheckedEnvelope, Envelope, Ledger};
 use sotto_mempool::{Refusal, Standing};
 use sotto_types::{Blob, Timestamp, TxId};
@@ -23,8 +24,11 @@ const MAX_QUEUED_PER_PEER: usize = 1024;
 const MAX_QUEUED_GOSSIP: usize = 4096;
 /// What arrives while these run forms the next batch, so batches grow with the load.
 const MAX_JOBS: usize = 2;
-/// With this many blocks' worth waiting, the API takes only envelopes that outbid one of them.
+/// With this many blocks' worth competing, the API takes only envelopes that outbid one of them.
 const CONGESTED_AT_BLOCKS: usize = 8;
+/// How far ahead a ciphertext's epoch may end. An honest wallet's ends within 6 s of its own time,
+/// on any backend, and that time is at most 5 s ahead of the chain's.
+const EPOCH_HORIZON: Duration = Duration::from_secs(12);
 /// Gossip can be lost, so an envelope that is still pending after this long is sent again.
 const RESEND_AFTER: Duration = Duration::from_secs(3);
 const MAX_RESEND_QUEUE: usize = 8192;
@@ -220,10 +224,32 @@ impl Replica {
     }
 
     fn admit(&mut self, envelope: CheckedEnvelope) -> Result<(), Refusal> {
+        self.check_epoch(&envelope)?;
         let committed = self.slots.branch(&self.backlog.top());
         let standing = standing(&self.ledger, &committed, &envelope.sender());
-        self.proposer.look_again();
-        self.mempool.insert(envelope, standing, self.now)
+        self.mempool.insert(envelope.clone(), standing, self.now)?;
+        self.on_admitted(&envelope);
+        Ok(())
+    }
+
+    /// An envelope that no block can take soon would hold its place in the pool for free.
+    fn check_epoch(&self, envelope: &CheckedEnvelope) -> Result<(), Refusal> {
+        let (scheme, ciphertext) = (&self.chain.rules.decryptor, envelope.verified_ciphertext());
+        let horizon = self.now.max(self.backlog.latest().header().time) + EPOCH_HORIZON;
+        let end = scheme.expiry(ciphertext);
+        if end != Timestamp::NEVER && end > horizon {
+            return Err(Refusal::EpochTooFar { limit: EPOCH_HORIZON });
+        }
+        let last_chance = BatchTime { block: envelope.deadline(), ..BatchTime::default() };
+        let fits = scheme.batch_rules(last_chance).try_add(ciphertext);
+        fits.then_some(()).ok_or(Refusal::ExpiresBeforeEpoch)
+    }
+
+    pub(crate) fn survey_mempool(&mut self) {
+        // A proposed block counts: once it holds an epoch's batch, no fee buys a place there.
+        let latest = self.slots.iter().next_back().map_or(self.backlog.latest(), |s| &s.block);
+        let time = BatchTime { block: self.now, last_batch: latest.latest_payload_time() };
+        self.mempool.survey(&self.chain.rules, time);
     }
 
     fn screen(&self, envelope: &Envelope, committed: &Branch<'_>) -> Result<(), Refusal> {

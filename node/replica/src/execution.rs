@@ -54,8 +54,12 @@ impl Backlog {
     }
 
     /// The latest commit that the mempool has been told of.
+    pub fn latest(&self) -> &Arc<Block> {
+        self.blocks.back().map_or(&self.tip, |(committed, _)| &committed.block)
+    }
+
     pub fn top(&self) -> BlockRef {
-        self.blocks.back().map_or(&self.tip, |(committed, _)| &committed.block).reference()
+        self.latest().reference()
     }
 
     /// The blocks above `height`, in order.

@@ -2,7 +2,7 @@
 
 use sotto_consensus::{self as consensus, Turn};
 use sotto_crypto::BatchTime;
-use sotto_ledger::Envelope;
+use sotto_ledger::{CheckedEnvelope, Envelope};
 use sotto_types::{Blob, Round, Timestamp};
 
 use crate::{Ordering, ProposerView, Replica};
@@ -17,13 +17,14 @@ pub(crate) struct Proposer {
     /// The round in which the mempool was found to hold nothing to propose, and the time at which
     /// the scheme's batch rules may take what they refused then.
     found_empty: Option<(Round, Timestamp)>,
+    pub searches: u64,
     pub wake_at: Timestamp,
     pub ordering: Option<Box<dyn Ordering>>,
 }
 
 impl Proposer {
     pub fn new() -> Self {
-        Self { found_empty: None, wake_at: Timestamp::NEVER, ordering: None }
+        Self { found_empty: None, searches: 0, wake_at: Timestamp::NEVER, ordering: None }
     }
 
     /// Something has happened that may make an envelope fit to propose.
@@ -33,6 +34,22 @@ impl Proposer {
 }
 
 impl Replica {
+    /// Nothing else in the pool has changed, so a waiting leader tries this envelope alone. To
+    /// search the pool after each admission would be quadratic.
+    pub(crate) fn on_admitted(&mut self, envelope: &CheckedEnvelope) {
+        let would_start_block = |turn: Turn| {
+            let ancestors = self.slots.branch(&turn.parent.reference());
+            let nonces = |sender: &_| ancestors.next_nonce(&self.ledger, sender);
+            !ancestors.has_sender(&envelope.sender())
+                && self.chain.rules.draft(batch_time(&turn), &nonces).try_add(envelope).is_ok()
+        };
+        if self.proposer.found_empty.is_some()
+            && self.consensus.turn(self.now).is_none_or(would_start_block)
+        {
+            self.proposer.look_again();
+        }
+    }
+
     /// Proposes if it is time to, and says whether it did.
     pub(crate) fn try_propose(&mut self) -> bool {
         self.proposer.wake_at = Timestamp::NEVER;
@@ -44,7 +61,7 @@ impl Replica {
             return false;
         }
         let (round, must) = (self.consensus.round(), self.now >= turn.closes);
-        let time = BatchTime { block: turn.time, last_batch: turn.parent.latest_payload_time() };
+        let time = batch_time(&turn);
         let change = self.chain.rules.decryptor.rules_change_at(time);
         let worth_looking = must || self.proposer.found_empty != Some((round, change));
         let payload =
@@ -68,6 +85,7 @@ impl Replica {
         let budget = |sender: &_| {
             (!ancestors.has_sender(sender)).then(|| self.ledger.account(sender).balance)
         };
+        self.proposer.searches += 1;
         let chosen = self.mempool.select(self.chain.rules.draft(time, &nonces), budget);
         let mut chosen: Vec<_> = chosen.iter().map(|checked| Envelope::clone(checked)).collect();
         if let Some(ordering) = self.proposer.ordering.as_mut().filter(|_| !chosen.is_empty()) {
@@ -78,4 +96,8 @@ impl Replica {
         }
         chosen.iter().map(|envelope| envelope.bytes().clone()).collect()
     }
+}
+
+fn batch_time(turn: &Turn) -> BatchTime {
+    BatchTime { block: turn.time, last_batch: turn.parent.latest_payload_time() }
 }

@@ -115,6 +115,11 @@ impl Replica {
         &self.mempool
     }
 
+    /// How often this node, as a leader, has searched its mempool for a block's envelopes.
+    pub fn mempool_searches(&self) -> u64 {
+        self.proposer.searches
+    }
+
     /// The state after the executed blocks.
     pub fn ledger(&self) -> &Ledger {
         &self.ledger

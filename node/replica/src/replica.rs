@@ -215,6 +215,7 @@ impl Replica {
             // A validator who is a quorum by itself is already in the next round.
             self.proposer.wake_at = self.now;
         }
+        self.survey_mempool();
         self.start_admission_jobs();
         self.request_shares();
         self.fetch_missing();

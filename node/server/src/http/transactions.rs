@@ -97,7 +97,8 @@ pub(super) async fn mempool(
         let mempool = state.replica.mempool();
         let transactions =
             mempool.iter().skip(offset).take(size).map(|e| records::pending(e)).collect();
-        Mempool { total: mempool.len(), bytes: mempool.bytes(), transactions }
+        let to_beat = mempool.fee_to_beat();
+        Mempool { total: mempool.len(), bytes: mempool.bytes(), to_beat, transactions }
     });
     Ok(Json(page.await?))
 }
