@@ -75,6 +75,20 @@ MUTANTS = [
     ),
     Mutant("share: with the first vote", SCRIPTED, SHARES, "slot.is_committed().then_some(Path::Slow)", "Some(Path::Slow)"),
     Mutant("share: no mask", SCRIPTED, "crypto/src/common/share.rs", "(batch.context, position as u32)", "(position as u32)"),
+    Mutant(
+        "epoch: a second batch gets votes",
+        SCRIPTED,
+        "node/replica/src/pipeline.rs",
+        "last_batch: header.last_payload_time",
+        "last_batch: Timestamp(0)",
+    ),
+    Mutant(
+        "epoch: an empty block hides its batch",
+        SCRIPTED,
+        "consensus/src/block.rs",
+        "if self.payload.is_empty() { self.header.last_payload_time }",
+        "if self.payload.is_empty() { Timestamp(0) }",
+    ),
     Mutant("key: not checked", SCRIPTED, "crypto/src/btx/decrypt.rs", "last_pads[lane] == Fp12::blank()", "true"),
 ]
 

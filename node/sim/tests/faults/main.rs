@@ -1,5 +1,6 @@
 //! Whole committees under faults. Every test also runs the monitor's checks at each step.
 
+mod batch_rules;
 mod decoders;
 mod load;
 mod privacy;

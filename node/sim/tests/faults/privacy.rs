@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use sotto_consensus::{
-    self as consensus, Block, Claim, Phase, Proposal, QuorumCertificate, TimeoutCertificate,
+    self as consensus, Block, Claim, Phase, QuorumCertificate, TimeoutCertificate,
 };
 use sotto_replica::Message;
 use sotto_sim::NodeIndex;
@@ -29,13 +29,6 @@ fn stage(sees_votes: fn(u64) -> Option<NodeIndex>, silenced: fn(u64) -> NodeInde
     HONEST.iter().for_each(|&node| script.start(node).unwrap());
     script.pay(1, 1);
     script
-}
-
-fn proposed(script: &mut Script, round: u64) -> Proposal {
-    script.wait_for(round as usize % 4, |message| match message {
-        consensus::Message::Proposal(p) if p.block.round() == Round(round) => Some(p.clone()),
-        _ => None,
-    })
 }
 
 fn timeout_of(script: &mut Script, node: NodeIndex, round: u64) -> consensus::Timeout {
@@ -83,7 +76,7 @@ fn first_two_rounds(
 ) -> (Arc<Block>, Block, QuorumCertificate, TimeoutCertificate) {
     let genesis = script.cast.chain.genesis.clone();
     let start = QuorumCertificate::genesis(genesis.reference());
-    let one = proposed(script, 1).block;
+    let one = script.proposed(Round(1)).block;
     assert_eq!(one.payload().len(), 1);
     certify(script, &one);
     let tc1 = end_round(script, 1, &start, None, [0, 3]);
@@ -117,7 +110,7 @@ fn shares_for_two_abandoned_blocks_with_one_batch_do_not_combine() {
     let mut script = stage(sees_votes, |round| if round < 3 { 1 } else { 3 });
     let (one, two, qc2, tc2) = first_two_rounds(&mut script);
 
-    let three = proposed(&mut script, 3).block;
+    let three = script.proposed(Round(3)).block;
     assert_eq!((three.header().parent, three.payload()), (one.header().parent, one.payload()));
     end_round(&mut script, 3, &qc2, Some(&tc2), [0, 1]);
     assert_eq!(sharers(&script, &one), [ValidatorId(1)]);
@@ -125,7 +118,7 @@ fn shares_for_two_abandoned_blocks_with_one_batch_do_not_combine() {
 
     // Validator 3 has timed out in round 4 by now, so the corrupt one's votes make up the quorum.
     script.rule(|from, _, _| from != 3);
-    let four = proposed(&mut script, 4).block;
+    let four = script.proposed(Round(4)).block;
     assert_eq!(four.header().parent, two.reference());
     for phase in [Phase::Certify, Phase::Commit] {
         script.forge(CORRUPT, HONEST, |scene| scene.vote(phase, four.reference()));

@@ -8,12 +8,12 @@ use std::{
 };
 
 use rand::{SeedableRng, rngs::StdRng};
-use sotto_consensus::{self as consensus, Claim};
+use sotto_consensus::{self as consensus, Claim, Proposal};
 use sotto_crypto::BackendSpec;
 use sotto_ledger::{Amount, Outcome};
 use sotto_replica::{ArchivedBlock, Message, Replica};
 use sotto_sim::{ACTORS, Cast, Cryptography, NodeIndex, Role, Scene, World};
-use sotto_types::{TxId, ValidatorId, Weights};
+use sotto_types::{Round, TxId, ValidatorId, Weights};
 
 /// In simulated time.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -41,6 +41,10 @@ pub fn with_corrupt(corrupt: u16, names: &[&str]) -> Vec<Role> {
 
 pub fn real() -> Cryptography {
     Cryptography::Real(BackendSpec::default())
+}
+
+pub fn backend(spec: &str) -> Cryptography {
+    Cryptography::Real(spec.parse().unwrap())
 }
 
 pub fn claim(message: &Message) -> Option<Claim> {
@@ -119,6 +123,15 @@ impl Script {
         };
         self.wait(|_| find().is_some());
         find().unwrap()
+    }
+
+    /// Runs until the leader of `round` has proposed, in a committee of four with no one benched.
+    #[track_caller]
+    pub fn proposed(&mut self, round: Round) -> Proposal {
+        self.wait_for(round.0 as usize % 4, |message| match message {
+            consensus::Message::Proposal(p) if p.block.round() == round => Some(p.clone()),
+            _ => None,
+        })
     }
 
     /// Sends a message that `forge` makes with the keys of `from`.
