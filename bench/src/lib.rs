@@ -1,5 +1,6 @@
 //! Sotto's demo and benchmarks.
 
+mod backends;
 pub mod catch_up;
 pub mod crypto;
 pub mod demo;

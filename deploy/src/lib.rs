@@ -29,7 +29,7 @@ pub use regions::{FOUR_REGIONS, Geography, LOCAL, RttTable};
 pub use roster::{Roster, RosterChain, RosterNode};
 pub use scratch::ScratchChain;
 pub use sheet::read_text;
-pub use stakes::{Rounded, Stakes};
+pub use stakes::{Rounded, RoundingError, Stakes, weigh};
 pub use stop::StopSignals;
 pub use topology::Topology;
 pub use topology_args::TopologyArgs;

@@ -9,7 +9,7 @@ use sotto_crypto::MAX_BATCH;
 use sotto_ledger::Parameters;
 use sotto_types::{MAX_VALIDATORS, Weight};
 
-use crate::{FOUR_REGIONS, Geography, RttTable, Stakes, Topology};
+use crate::{FOUR_REGIONS, Geography, RttTable, Topology, weigh};
 
 const DEFAULT_VALIDATORS: usize = 4;
 
@@ -29,6 +29,9 @@ pub struct TopologyArgs {
     /// A CSV file with a `stake` column, whose largest stakes become the validators' weights
     #[arg(long, value_name = "FILE")]
     pub stakes: Option<PathBuf>,
+    /// The sum of the validators' weights [default: one each, or the least that fits the stakes]
+    #[arg(long, value_name = "W")]
+    pub total_weight: Option<u32>,
     /// The most envelopes in a block, up to 4096 [default: 512]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_BATCH as i64))]
     pub block_size: Option<u32>,
@@ -54,8 +57,12 @@ impl TopologyArgs {
         if self.validators.is_some_and(|wanted| wanted != weights.len()) {
             bail!("--validators: it has {}", weights.len());
         }
+        let total: Weight = weights.iter().copied().sum();
+        if self.total_weight.is_some_and(|wanted| wanted != total.0) {
+            bail!("--total-weight: it has {total}");
+        }
         let wanted = self.apply(existing.clone())?;
-        if wanted.weights != *weights {
+        if self.stakes.is_some() && wanted.weights != *weights {
             bail!("--stakes: its weights are {}", list(weights));
         } else if wanted.geography.regions() != geography.regions() {
             bail!("--regions: it is in {}", geography.regions().join(","));
@@ -70,15 +77,15 @@ impl TopologyArgs {
     }
 
     fn apply(&self, mut topology: Topology) -> anyhow::Result<Topology> {
-        if let Some(path) = &self.stakes {
-            let rounded = Stakes::read(path)?.round(topology.validators())?;
-            topology.weights = rounded.weights.iter().map(|(_, weight)| weight).collect();
+        let total = self.total_weight.map(Weight);
+        let rounded = weigh(topology.validators(), self.stakes.as_deref(), total)?;
+        topology.weights = rounded.weights.iter().map(|(_, weight)| weight).collect();
+        if self.stakes.is_some() {
             note(format!(
-                "The {} largest stakes give the weights {}. Rounding error: at most {:.2}% of the \
-                 total, for any coalition.",
+                "The {} largest stakes give the weights {}. Rounding error: {}.",
                 topology.validators(),
                 list(&topology.weights),
-                100.0 * rounded.error
+                rounded.error
             ));
         }
         if self.rtt.is_some() || !self.regions.is_empty() {

@@ -2,7 +2,8 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use sotto_deploy::{FOUR_REGIONS, LOCAL, PortLease, RttTable, Stakes, TopologyArgs};
+use sotto_deploy::{FOUR_REGIONS, LOCAL, PortLease, Rounded, RttTable, TopologyArgs, weigh};
+use sotto_types::Weight;
 use tempfile::TempDir;
 
 fn with_file<T>(
@@ -20,9 +21,16 @@ fn rtt(name: &str, text: &str) -> Result<RttTable, String> {
     with_file(name, text, |path| RttTable::read(&path))
 }
 
+fn round(text: &str, validators: usize, total: Option<u32>) -> Result<Rounded, String> {
+    with_file("stakes.csv", text, |path| weigh(validators, Some(&path), total.map(Weight)))
+}
+
+fn each(rounded: &Rounded) -> Vec<u32> {
+    rounded.weights.iter().map(|(_, weight)| weight.0).collect()
+}
+
 fn weights(text: &str, validators: usize) -> Result<(Vec<u32>, f64), String> {
-    let rounded = with_file("stakes.csv", text, |path| Stakes::read(&path)?.round(validators))?;
-    Ok((rounded.weights.iter().map(|(_, weight)| weight.0).collect(), rounded.error))
+    round(text, validators, None).map(|rounded| (each(&rounded), rounded.error.any_coalition))
 }
 
 #[test]
@@ -89,6 +97,34 @@ fn a_stake_too_small_to_round_keeps_weight_one_and_the_error_says_so() {
     let (weights, error) = weights("stake\n999\n1\n", 2).unwrap();
     assert_eq!(weights, [15, 1]);
     assert!((error - (1.0 / 16.0 - 0.001)).abs() < 1e-9, "{error}");
+}
+
+#[test]
+fn a_chosen_total_is_met_exactly_or_refused() {
+    let text = "stake\n50\n30\n20\n";
+    assert_eq!(each(&round(text, 3, Some(1000)).unwrap()), [500, 300, 200]);
+    assert_eq!(each(&round(text, 3, Some(4)).unwrap()), [2, 1, 1]);
+    assert_eq!(each(&weigh(3, None, Some(Weight(14))).unwrap()), [5, 5, 4]);
+    for total in [0, 2, 4097, u32::MAX] {
+        let error = round(text, 3, Some(total)).unwrap_err();
+        assert!(error.contains("from 3, one for each validator, to 4096"), "{error}");
+    }
+}
+
+#[test]
+fn the_error_in_the_one_third_bound_is_that_of_the_cheapest_fatal_coalition() {
+    let stakes = [310, 270, 190, 110, 70, 40, 10];
+    let text = format!("stake\n{}", stakes.map(|stake| format!("{stake}\n")).concat());
+    for total in 7..60 {
+        let rounded = round(&text, 7, Some(total)).unwrap();
+        let sum = |set: u32, values: &[u32]| -> u32 {
+            (0..7).filter(|member| (set >> member) & 1 == 1).map(|member| values[member]).sum()
+        };
+        let fatal = (0..1 << 7).filter(|&set| 3 * sum(set, &each(&rounded)) >= total);
+        let cheapest = fatal.map(|set| sum(set, &stakes)).min().unwrap();
+        let expected = (1.0 / 3.0 - f64::from(cheapest) / 1000.0).max(0.0);
+        assert!((rounded.error.one_third - expected).abs() < 1e-9, "{total}: {rounded:?}");
+    }
 }
 
 #[test]

@@ -255,3 +255,16 @@ async fn every_shipped_experiment_is_valid() {
         lab.bench("latency shipped.toml --out even.csv").await.exits(2, "cannot write in");
     }
 }
+
+#[tokio::test]
+async fn stakes_are_rounded_to_a_chosen_total_and_the_error_is_reported() {
+    let lab = Lab::new();
+    lab.write("stakes.csv", "stake\n50\n30\n20\n");
+    let committee = "--validators 3 --stakes stakes.csv --total-weight";
+    let crypto = format!("crypto --batch 2 --max-batch 2 --runs 1 {committee} 3");
+    let report = lab.json(&crypto).await;
+    assert_eq!(report["total_weight"], 3);
+    assert!((report["one_third_error"].as_f64().unwrap() - (1.0 / 3.0 - 0.2)).abs() < 1e-9);
+    assert!(lab.bench(&crypto).await.stdout.contains("13.33% in the one-third bound"));
+    lab.bench(&format!("latency {committee} 10 --out even.csv")).await.exits(2, "weights 5,3,2");
+}

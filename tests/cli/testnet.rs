@@ -15,16 +15,23 @@ async fn flags_shape_a_new_chain_and_may_not_contradict_an_old_one() {
     fs::write(folder.join("stakes.csv"), "validator,stake\na,10\nb,1\nc,30\n").unwrap();
     fs::write(folder.join("rtt.csv"), ",north,south\nnorth,0,20\n").unwrap();
     let files = format!("--stakes {0}/stakes.csv --rtt {0}/rtt.csv", folder.display());
-    let flags = format!("--validators 2 --followers 1 --block-size 32 --json {files}");
+    let flags =
+        format!("--validators 2 --followers 1 --total-weight 8 --block-size 32 --json {files}");
     testnet.start(&flags).await;
     finish(&mut testnet.command("")).await.exits(1, "a testnet is running");
     assert!(testnet.live_file().exists());
     let spec = testnet.nodes[2].client.chain().await.unwrap().spec;
-    assert_eq!(spec.validators.iter().map(|v| v.weight.0).collect::<Vec<_>>(), [3, 1]);
+    assert_eq!(spec.validators.iter().map(|v| v.weight.0).collect::<Vec<_>>(), [6, 2]);
     let live = testnet.stop(Signal::TERM).await.exits(0, "Rounding error: at most 0.00%").json();
     assert_eq!(live["nodes"][1]["region"], "south");
 
-    for flag in ["--validators 3", "--followers 0", "--backend plaintext", "--regions local"] {
+    for flag in [
+        "--validators 3",
+        "--followers 0",
+        "--backend plaintext",
+        "--regions local",
+        "--total-weight 4",
+    ] {
         let name = flag.split(' ').next().unwrap();
         finish(&mut testnet.command(flag)).await.exits(2, &format!("{name}: it "));
     }

@@ -44,6 +44,11 @@ async fn stakes_become_weights_in_the_order_of_the_file() {
     let summary = check(&format!("format = 1\n{validators}")).await.succeeds().json();
     assert_eq!(column(&summary, "weight"), json!([1, 4, 2, 3]));
     assert_eq!(summary["spare_validators"], 0);
+
+    let with_total = |total| format!("format = 1\ntotal_weight = {total}\n{validators}");
+    let summary = check(&with_total(20)).await.succeeds().json();
+    assert_eq!(column(&summary, "weight"), json!([2, 8, 4, 6]));
+    check(&with_total(3)).await.exits(2, "line 2, `total_weight`: the total weight must be from 4");
 }
 
 #[tokio::test]

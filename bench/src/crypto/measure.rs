@@ -82,6 +82,7 @@ pub fn measure(setup: &Setup, batch: usize, runs: usize) -> anyhow::Result<Repor
         threads: rayon::current_num_threads(),
         validators: setup.weights.validators(),
         total_weight: setup.weights.total().0,
+        rounding: None,
         shares_combined: quorum.len(),
         runs,
         plaintext_bytes: PLAINTEXT_BYTES,

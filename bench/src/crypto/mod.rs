@@ -4,13 +4,16 @@ mod comparison;
 mod measure;
 mod report;
 
-use std::{num::NonZero, path::PathBuf, str::FromStr};
+use std::{num::NonZero, path::PathBuf};
 
 use comparison::Comparison;
+use report::Report;
 use sotto_client::output;
-use sotto_crypto::{BackendSpec, MAX_BATCH, Setup, SetupError, backends};
-use sotto_deploy::Stakes;
-use sotto_types::{Weight, Weights};
+use sotto_crypto::{BackendSpec, MAX_BATCH, Setup};
+use sotto_deploy::{Rounded, weigh};
+use sotto_types::Weight;
+
+use crate::backends::Backends;
 
 /// A chain's default block size. Keys dealt for it show what smaller batches really cost.
 const DEFAULT_MAX_BATCH: usize = 512;
@@ -21,7 +24,7 @@ pub struct Args {
     /// The scheme, as NAME or NAME:key=value, or `all`; repeat it to compare several.
     /// `btx:product=fft` is the papers' FFT method
     #[arg(long, value_name = "NAME", default_value = BackendSpec::default().name())]
-    backend: Vec<Choice>,
+    backend: Vec<Backends>,
     /// Ciphertexts in the batch
     #[arg(long, value_name = "B", default_value_t = 512, value_parser = batch_size())]
     batch: usize,
@@ -34,43 +37,20 @@ pub struct Args {
     /// Validators; a quorum's shares are combined
     #[arg(long, value_name = "N", default_value_t = 4)]
     validators: usize,
-    /// The sum of their weights, spread evenly [default: one each]
+    /// The sum of their weights [default: one each, or the least that fits the stakes]
     #[arg(long, value_name = "W")]
     total_weight: Option<u32>,
     /// Weigh them by the largest stakes in this CSV file, as `testnet` does
-    #[arg(long, value_name = "FILE", conflicts_with = "total_weight")]
+    #[arg(long, value_name = "FILE")]
     stakes: Option<PathBuf>,
     /// Times to run every phase; the median is reported
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZero<u16>,
 }
 
-/// One backend, or all of them with their default parameters.
-#[derive(Debug, Clone)]
-struct Choice(Vec<BackendSpec>);
-
-impl FromStr for Choice {
-    type Err = SetupError;
-
-    fn from_str(text: &str) -> Result<Self, SetupError> {
-        let specs = match text.trim().eq_ignore_ascii_case("all") {
-            true => backends().iter().map(|backend| backend.name().parse()).collect(),
-            false => text.parse().map(|spec| vec![spec]),
-        };
-        specs.map(Self)
-    }
-}
-
 impl Args {
-    fn weights(&self) -> anyhow::Result<Weights> {
-        if let Some(path) = &self.stakes {
-            return Ok(Stakes::read(path)?.round(self.validators)?.weights);
-        }
-        let count = Weights::equal(self.validators)?.total().0;
-        let total = self.total_weight.unwrap_or(count);
-        anyhow::ensure!(total >= count, "--total-weight {total} is less than --validators {count}");
-        let weight = |validator| Weight(total / count + u32::from(validator < total % count));
-        Ok(Weights::new((0..count).map(weight).collect())?)
+    fn weights(&self) -> anyhow::Result<Rounded> {
+        weigh(self.validators, self.stakes.as_deref(), self.total_weight.map(Weight))
     }
 }
 
@@ -85,7 +65,8 @@ pub fn run(args: &Args, json: bool) -> anyhow::Result<()> {
         "--batch {} is more than --max-batch {max_batch}",
         args.batch
     );
-    let weights = args.weights()?;
+    let Rounded { weights, error } = args.weights()?;
+    let rounding = args.stakes.is_some().then_some(error);
     let specs = args.backend.iter().flat_map(|choice| &choice.0).cloned();
     let setups: Vec<_> =
         specs.map(|backend| Setup { backend, weights: weights.clone(), max_batch }).collect();
@@ -93,8 +74,11 @@ pub fn run(args: &Args, json: bool) -> anyhow::Result<()> {
     setups.iter().try_for_each(Setup::check)?;
 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.get().into()).build()?;
-    let measure =
-        |setup| pool.install(|| measure::measure(setup, args.batch, args.runs.get().into()));
+    let measure = |setup| {
+        let report =
+            pool.install(|| measure::measure(setup, args.batch, args.runs.get().into()))?;
+        Ok(Report { rounding, ..report })
+    };
     let runs = setups.iter().map(measure).collect::<anyhow::Result<Vec<_>>>()?;
     if let [report] = &runs[..] {
         return output::result(json, report, report);
@@ -106,6 +90,8 @@ pub fn run(args: &Args, json: bool) -> anyhow::Result<()> {
 #[cfg(test)]
 mod tests {
     use clap::Parser;
+    use sotto_crypto::backends;
+    use sotto_types::Weights;
 
     use super::*;
 
@@ -143,7 +129,7 @@ mod tests {
             "crypto --backend beat-plus --backend beat-weighted --validators 3 --total-weight 14";
         let args = parse(line).unwrap();
         let runs = args.backend.iter().map(|choice| {
-            let (backend, weights) = (choice.0[0].clone(), args.weights().unwrap());
+            let (backend, weights) = (choice.0[0].clone(), args.weights().unwrap().weights);
             measure::measure(&Setup { backend, weights, max_batch: 8 }, 8, 1).unwrap()
         });
         let comparison = Comparison { runs: runs.collect() };
@@ -173,7 +159,7 @@ mod tests {
         for (flags, cause) in [
             ("--batch 9 --max-batch 8", "--max-batch 8"),
             ("--validators 0", "validators"),
-            ("--total-weight 3", "less than --validators 4"),
+            ("--total-weight 3", "from 4, one for each validator"),
             ("--backend all --total-weight 400", "per-tx needs"),
         ] {
             let error = run(&parse(&format!("crypto {flags}")).unwrap(), true).unwrap_err();

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use sotto_client::output;
 use sotto_crypto::Quoted;
+use sotto_deploy::RoundingError;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -16,6 +17,9 @@ pub struct Report {
     pub threads: usize,
     pub validators: usize,
     pub total_weight: u32,
+    /// If the weights come from stakes.
+    #[serde(flatten)]
+    pub rounding: Option<RoundingError>,
     pub shares_combined: usize,
     pub runs: usize,
     pub plaintext_bytes: usize,
@@ -88,9 +92,11 @@ pub struct Traffic {
 impl Report {
     pub fn conditions(&self) -> String {
         let Self { batch, shares_combined, validators, total_weight, threads, kernel, .. } = self;
+        let rounding = self.rounding.map(|error| format!("\nRounding error: {error}."));
         format!(
             "batch of {batch}, shares from {shares_combined} of {validators} validators, total weight \
-             {total_weight}, threads {threads}, kernel {kernel}"
+             {total_weight}, threads {threads}, kernel {kernel}{}",
+            rounding.unwrap_or_default()
         )
     }
 

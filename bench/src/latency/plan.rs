@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use sotto_crypto::{BackendSpec, Setup, backends};
+use sotto_crypto::{BackendSpec, Setup};
 use sotto_deploy::{FOUR_REGIONS, Topology, TopologyArgs};
 use sotto_ledger::Parameters;
 use sotto_types::{ValidatorId, Weights};
@@ -11,7 +11,7 @@ use sotto_types::{ValidatorId, Weights};
 use super::{
     Load,
     scenario::{Scenario, Source, Switches},
-    settings::{Backends, Regions, Settings},
+    settings::{Regions, Settings},
 };
 use crate::machine;
 
@@ -198,6 +198,7 @@ impl Plan {
             regions: s.regions[regions].0.clone(),
             rtt: s.rtt.clone(),
             stakes: s.stakes.clone(),
+            total_weight: s.total_weight,
             block_size: Some(s.block_size[size]),
             block_interval: Some(s.block_interval[interval]),
         };
@@ -217,9 +218,7 @@ impl Case {
 fn fill_chain(s: &mut Settings) -> anyhow::Result<()> {
     let (check, usual) = (s.check_simulation, Parameters::default());
     if s.backends.is_none() {
-        let all: Vec<_> = backends().iter().map(|backend| backend.name()).collect();
-        let names = if check { all.join(",") } else { "btx,plaintext".into() };
-        s.backends = Some(names.parse::<Backends>()?);
+        s.backends = Some(if check { "all" } else { "btx,plaintext" }.parse()?);
     }
     // Which regions a file of round trips implies is the topology's to say.
     let implied = TopologyArgs { rtt: s.rtt.clone(), ..TopologyArgs::default() };

@@ -32,7 +32,8 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 /// With more of the machine in use by others, measured costs are not to be trusted.
 const BUSY_MACHINE: f64 = 0.3;
 /// The settings that change a run's figures, and are no part of its scenario.
-const CONDITIONS: [&str; 5] = ["duration", "warm_up", "slow_by", "jitter", "bandwidth"];
+const CONDITIONS: [&str; 6] =
+    ["duration", "warm_up", "slow_by", "jitter", "bandwidth", "total_weight"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Results {

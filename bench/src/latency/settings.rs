@@ -1,21 +1,18 @@
 //! What an experiment sweeps. A file has the same names as the flags, and goes through their parser.
 
-use std::{
-    path::{Path, PathBuf},
-    str::FromStr,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Parser, builder::RangedU64ValueParser, value_parser};
 use serde::Serialize;
 use sotto_client::output::escape;
-use sotto_crypto::{BackendSpec, MAX_BATCH, SetupError};
+use sotto_crypto::MAX_BATCH;
 use sotto_deploy::read_text;
 use sotto_types::MAX_VALIDATORS;
 use toml::{Table, Value};
 
 use super::scenario::{PrecomputeTiming, ShareTiming};
-use crate::load::MAX_RATE;
+use crate::{backends::Backends, load::MAX_RATE};
 
 pub const FILE_FORMAT: i64 = 1;
 const PATH_KEYS: [&str; 3] = ["rtt", "stakes", "costs"];
@@ -24,7 +21,7 @@ const PATH_KEYS: [&str; 3] = ["rtt", "stakes", "costs"];
 #[derive(Debug, Clone, Parser, Serialize)]
 #[command(about = None, long_about = None)]
 pub struct Settings {
-    /// The schemes to compare, each on a chain of its own [default: btx,plaintext]
+    /// The schemes to compare, each on a chain of its own, or `all` [default: btx,plaintext]
     #[arg(long, value_name = "A,B", help_heading = "Sweeps")]
     pub backends: Option<Backends>,
     /// Transactions offered each second [default: 200]
@@ -94,6 +91,9 @@ pub struct Settings {
     /// A CSV file with a `stake` column, whose largest stakes become the validators' weights
     #[arg(long, value_name = "FILE", help_heading = "Each run")]
     pub stakes: Option<PathBuf>,
+    /// The sum of the validators' weights [default: one each, or the least that fits the stakes]
+    #[arg(long, value_name = "W", help_heading = "Each run")]
+    pub total_weight: Option<u32>,
 
     /// Run the real replicas in virtual time, at costs measured on this machine
     #[arg(long, help_heading = "Simulation")]
@@ -116,9 +116,6 @@ pub struct Settings {
     #[arg(long, value_name = "N", help_heading = "Simulation")]
     pub seed: Option<u32>,
 }
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Backends(pub Vec<BackendSpec>);
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Regions(pub Vec<String>);
@@ -217,22 +214,6 @@ fn count(least: usize, most: usize) -> RangedU64ValueParser<usize> {
 
 fn jitter(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|ms| (0.0..=1000.0).contains(ms)).ok_or("it must be 0 to 1000")
-}
-
-impl FromStr for Backends {
-    type Err = SetupError;
-
-    /// A backend's own parameters are separated by commas too: `a:x=1,y=2,b`.
-    fn from_str(text: &str) -> Result<Self, SetupError> {
-        let mut specs: Vec<String> = Vec::new();
-        for piece in text.split(',') {
-            match specs.last_mut().filter(|_| piece.contains('=') && !piece.contains(':')) {
-                Some(spec) => spec.extend([",", piece]),
-                None => specs.push(piece.into()),
-            }
-        }
-        specs.iter().map(|spec| spec.parse()).collect::<Result<_, _>>().map(Self)
-    }
 }
 
 impl From<&str> for Regions {

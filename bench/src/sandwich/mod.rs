@@ -15,7 +15,7 @@ use sotto_ledger::{Address, Allocation, Amount};
 use sotto_types::{Signer, SigningKey};
 
 use self::{bot::BotNode, traders::Traders};
-use crate::setting::Setting;
+use crate::{backends::Backends, setting::Setting};
 
 /// Of each asset. The opening price is therefore one token for one gold.
 const POOL_RESERVE: Amount = Amount::tokens(1_000_000);
@@ -28,9 +28,9 @@ Examples:
   sotto bench sandwich
   sotto bench sandwich --trades 400 --slippage 0.5 --json")]
 pub struct Args {
-    /// Each gets a new chain, with the same trades
-    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "plaintext,btx")]
-    backends: Vec<BackendSpec>,
+    /// Each gets a new chain, with the same trades; `all` is every backend
+    #[arg(long, value_name = "A,B", default_value = "plaintext,btx")]
+    backends: Vec<Backends>,
     /// How many swaps the traders make, one after another
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = value_parser!(u32).range(1..=10_000))]
@@ -73,7 +73,7 @@ pub async fn run(args: Args, json: bool) -> anyhow::Result<()> {
     let topology = args.chain.topology(&[LOCAL])?;
     ensure!(topology.validators() > 1, "the bot is one validator, so there must be two or more");
     let mut runs = Vec::new();
-    for backend in &args.backends {
+    for backend in args.backends.iter().flat_map(|list| &list.0) {
         runs.push(trade(&args, Topology { backend: backend.clone(), ..topology.clone() }).await?);
     }
     let setting = Setting::of(&topology);

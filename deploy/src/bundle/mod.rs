@@ -129,7 +129,8 @@ fn check(plan: &Plan, json: bool) -> anyhow::Result<()> {
         "parameters": plan.parameters,
         "accounts": plan.accounts,
         "nodes": Vec::from_iter(nodes),
-        "rounding_error": plan.rounded.error,
+        "rounding_error": plan.rounded.error.any_coalition,
+        "one_third_error": plan.rounded.error.one_third,
         "spare_validators": plan.spare_validators(),
     });
     output::result(json, &summary, describe(plan))
@@ -156,7 +157,7 @@ fn describe(plan: &Plan) -> String {
     let facts = output::fields([
         ("chains", backends.join(", ")),
         ("quorum", format!("{} of {}", weights.quorum(), weights.total())),
-        ("rounding", format!("within {:.2}% of the stake", 100.0 * plan.rounded.error)),
+        ("rounding", plan.rounded.error.to_string()),
         ("may be down", spare),
     ]);
     format!("{}\n\n{facts}", output::table([header].into_iter().chain(rows)))

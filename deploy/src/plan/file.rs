@@ -20,6 +20,7 @@ pub struct File {
     _format: u32,
     pub name: Option<Name>,
     pub backends: Option<Spanned<Vec<Spanned<String>>>>,
+    pub total_weight: Option<Spanned<u32>>,
     pub parameters: Option<Spanned<Tuning>>,
     pub pool: Option<Pool>,
     #[serde(default)]

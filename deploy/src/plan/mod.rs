@@ -10,7 +10,7 @@ pub use file::Member;
 use file::{File, Money, Tuning, Versioned};
 use sotto_crypto::BackendSpec;
 use sotto_ledger::{Address, Allocation, Amount, GenesisError, Parameters};
-use sotto_types::MAX_VALIDATORS;
+use sotto_types::{MAX_VALIDATORS, Weight};
 use source::Source;
 use toml::Spanned;
 pub use words::{Name, Region};
@@ -59,7 +59,7 @@ impl Plan {
             chains: chains(&source, &file)?,
             parameters: parameters(&source, file.parameters.as_ref())?,
             accounts: accounts(&source, &file)?,
-            rounded: weights(&source, &file.validators)?,
+            rounded: weights(&source, &file)?,
             name: file.name.unwrap_or_default(),
             members: file.validators.into_iter().chain(file.followers).collect(),
             source,
@@ -217,7 +217,8 @@ fn check_supply<'a>(
     Ok(())
 }
 
-fn weights(source: &Source, validators: &[Member]) -> anyhow::Result<Rounded> {
+fn weights(source: &Source, file: &File) -> anyhow::Result<Rounded> {
+    let File { validators, total_weight, .. } = file;
     let is_staked = validators.iter().any(|validator| validator.stake.is_some());
     let stake = |validator: &Member| match &validator.stake {
         Some(stake) if (f64::MIN_POSITIVE..=1e100).contains(stake.get_ref()) => {
@@ -229,5 +230,8 @@ fn weights(source: &Source, validators: &[Member]) -> anyhow::Result<Rounded> {
         }
         None => Ok(1.0),
     };
-    Stakes(validators.iter().map(stake).collect::<Result<_, _>>()?).round(validators.len())
+    let stakes = Stakes(validators.iter().map(stake).collect::<Result<_, _>>()?);
+    let Some(total) = total_weight else { return stakes.round(validators.len(), None) };
+    let rounded = stakes.round(validators.len(), Some(Weight(*total.get_ref())));
+    rounded.map_err(|error| source.blame(total, error))
 }
