@@ -22,6 +22,9 @@ use crate::{
 const MAX_QUEUED_LOCAL: usize = 4096;
 const MAX_QUEUED_PER_PEER: usize = 1024;
 const MAX_QUEUED_GOSSIP: usize = 4096;
+/// An envelope waits in the queue and for its batch's check, here and again at the leader, and
+/// should be there with half its life left.
+const MIN_LIFE_IN_WAITS: u32 = 8;
 /// What arrives while these run forms the next batch, so batches grow with the load.
 const MAX_JOBS: usize = 2;
 /// With this many blocks' worth competing, the API takes only envelopes that outbid one of them.
@@ -35,7 +38,8 @@ const MAX_RESEND_QUEUE: usize = 8192;
 
 #[derive(Default)]
 pub(crate) struct Admission {
-    queue: VecDeque<(Source, Envelope)>,
+    /// Each with the time of its arrival.
+    queue: VecDeque<(Source, Envelope, Timestamp)>,
     /// How many envelopes are queued or being checked, for each peer and (`None`) for the API.
     counts: HashMap<Option<Peer>, usize>,
     /// The gossip among them.
@@ -68,9 +72,16 @@ impl Admission {
         self.counts.get(&peer).copied().unwrap_or_default()
     }
 
-    fn enqueue(&mut self, source: Source, envelope: Envelope) {
+    fn enqueue(&mut self, source: Source, envelope: Envelope, now: Timestamp) {
         *self.counts.entry(source.peer()).or_default() += 1;
-        self.queue.push_back((source, envelope));
+        self.queue.push_back((source, envelope, now));
+    }
+
+    /// Whether `envelope` would be checked too late to be of use. Such checks delay the next ones,
+    /// until nothing is on time.
+    fn is_too_slow_for(&self, envelope: &Envelope, now: Timestamp) -> bool {
+        let wait = self.queue.front().map_or(Duration::ZERO, |(.., arrived)| now.since(*arrived));
+        wait * MIN_LIFE_IN_WAITS > envelope.terms().expiry.since(now)
     }
 
     fn finish(&mut self, source: Source, id: &TxId) {
@@ -91,7 +102,7 @@ impl Replica {
         for (position, bytes) in envelopes.into_iter().enumerate() {
             let result = match self.screen_local(bytes, &committed) {
                 Ok((id, Some(envelope))) => {
-                    self.admission.enqueue(Source::Wallet { ticket, position }, envelope);
+                    self.admission.enqueue(Source::Wallet { ticket, position }, envelope, self.now);
                     answer.unchecked += 1;
                     Ok(id)
                 }
@@ -118,7 +129,9 @@ impl Replica {
         if committed.blocks() >= STOP_AT_BLOCKS {
             return Err(Refusal::Busy("execution lags behind consensus"));
         }
-        if self.admission.count(None) >= MAX_QUEUED_LOCAL {
+        if self.admission.count(None) >= MAX_QUEUED_LOCAL
+            || self.admission.is_too_slow_for(&envelope, self.now)
+        {
             return Err(Refusal::Busy("too many envelopes are waiting to be checked"));
         }
         let congested = CONGESTED_AT_BLOCKS * self.chain.max_block_envelopes().max(64);
@@ -143,7 +156,7 @@ impl Replica {
                 && self.screen(&envelope, &committed).is_ok()
                 && self.admission.gossip.insert(id)
             {
-                self.admission.enqueue(Source::Peer(from), envelope);
+                self.admission.enqueue(Source::Peer(from), envelope, self.now);
             }
         }
     }
@@ -152,7 +165,7 @@ impl Replica {
         let admission = &mut self.admission;
         while admission.jobs.len() < MAX_JOBS && !admission.queue.is_empty() {
             let taken = admission.queue.drain(..admission.queue.len().min(MAX_GOSSIP_ENVELOPES));
-            let (sources, envelopes) = taken.map(|(source, e)| ((source, e.id()), e)).unzip();
+            let (sources, envelopes) = taken.map(|(source, e, _)| ((source, e.id()), e)).unzip();
             admission.jobs_started += 1;
             admission.jobs.insert(admission.jobs_started, sources);
             let work = Work::Admit { number: admission.jobs_started, envelopes };

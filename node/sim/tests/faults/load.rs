@@ -148,3 +148,38 @@ fn ten_times_too_much_load_is_pushed_back_with_bounded_lag_and_full_blocks() {
     assert!(pushed_back.count() > 5000);
     assert!(script.replica(0).mempool().len() < 600);
 }
+
+/// Processors that take a second for each job, and no network.
+struct SlowToCheck;
+
+impl Conditions for SlowToCheck {
+    fn transmit(
+        &mut self,
+        _: (NodeIndex, NodeIndex),
+        _: &Message,
+        _: Timestamp,
+        _: &mut StdRng,
+        _: &mut dyn FnMut(Duration),
+    ) {
+    }
+
+    fn compute(&mut self, _: Task, _: &Job, _: &mut StdRng) -> Duration {
+        Duration::from_secs(1)
+    }
+}
+
+#[test]
+fn when_checks_lag_only_envelopes_that_would_expire_meanwhile_are_pushed_back() {
+    let mut script = Script::started(honest(1));
+    script.conditions = Box::new(SlowToCheck);
+    for wallet in 0..3 {
+        script.pay(0, wallet);
+    }
+    script.run_for(Duration::from_millis(500)).unwrap();
+    let expiry = script.now() + Duration::from_secs(2);
+    let terms = Terms { expiry, ..script.usual_terms(0, 3).unwrap() };
+    let hurried = script.transfer(3, terms, Amount(1), None);
+    script.submit(0, &hurried).unwrap();
+    assert!(matches!(script.answers.get(&hurried.id()), Some(Err(Refusal::Busy(_)))));
+    script.assert_live(0);
+}
