@@ -9,7 +9,6 @@ use std::{env, time::Duration};
 use anyhow::{Context, ensure};
 use sotto_api::{Transaction, TxStatus};
 use sotto_client::{Client, DEFAULT_PORT, Rpc};
-use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Terms};
 use sotto_types::{ChainId, Signer, SigningKey, Timestamp, TxId};
 use tokio::time::{sleep, timeout};
@@ -38,7 +37,7 @@ async fn main() -> anyhow::Result<()> {
     let action = Action::Transfer { to, amount: "1.5".parse()?, memo: "lunch".parse()? };
     let nonce = node.account(sender).await?.next_nonce;
     let status = node.status().await?;
-    let time = BatchTime { block: Timestamp::now(), last_batch: status.last_batch_time };
+    let time = status.sealing_time(Timestamp::now());
     let expiry = (status.committed_time + LIFETIME).min(sealer.encryptor.expiry(time));
     let terms = Terms { nonce, fee: spec.parameters.min_fee, expiry };
 

@@ -6,7 +6,6 @@ use anyhow::bail;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use sotto_api::{Transaction, TxStatus};
 use sotto_client::Client;
-use sotto_crypto::BatchTime;
 use sotto_ledger::{
     Account, Action, Address, Allocation, Amount, Asset, ChainSpec, Content, Envelope, Ledger,
     Reserves, Revealed, Sealer, Terms,
@@ -90,7 +89,7 @@ impl Traders {
             let Some(envelope) = sent.take() else {
                 let (status, pool) =
                     tokio::try_join!(client.status(), client.account(Address::POOL))?;
-                let quote = Reserves { tokens: pool.balance, gold: pool.gold }.quote(sell, amount);
+                let quote = Reserves::from(pool).quote(sell, amount);
                 let action = Action::Swap {
                     sell,
                     amount,
@@ -98,8 +97,7 @@ impl Traders {
                 };
                 let terms =
                     Terms { nonce: Nonce(0), fee, expiry: status.committed_time + PATIENCE };
-                let time =
-                    BatchTime { block: Timestamp::now(), last_batch: status.last_batch_time };
+                let time = status.sealing_time(Timestamp::now());
                 let envelope = sealer.seal(key, terms, &action, time, &mut rand::rng());
                 client.submit(&envelope).await?;
                 sent = Some(envelope);

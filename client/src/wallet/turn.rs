@@ -98,17 +98,11 @@ impl View {
             node.account(Address::POOL),
             Fees::ask(node, chain)
         )?;
-        let reserves = Reserves { tokens: pool.balance, gold: pool.gold };
-        Ok(Self { node: node.clone(), status, account, reserves, fees })
+        Ok(Self { node: node.clone(), status, account, reserves: pool.into(), fees })
     }
 
-    /// The latest block is an idle interval and a commit old, which can be longer than an epoch.
-    /// The local clock makes up for that, but no more, in case it is wrong.
     fn time(&self) -> BatchTime {
-        const OLDEST_BLOCK: Duration = Duration::from_secs(5);
-        let Status { committed_time, last_batch_time, .. } = self.status;
-        let block = Timestamp::now().clamp(committed_time, committed_time + OLDEST_BLOCK);
-        BatchTime { block, last_batch: last_batch_time }
+        self.status.sealing_time(Timestamp::now())
     }
 
     /// The fee that the user chose, or else the suggested one.

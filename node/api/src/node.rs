@@ -1,9 +1,15 @@
 //! A node, its chain, and what it knows of accounts and validators.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use sotto_ledger::{Address, Amount, ChainSpec};
+use sotto_crypto::BatchTime;
+use sotto_ledger::{Address, Amount, ChainSpec, Reserves};
 use sotto_types::{Blob, ChainId, Height, Nonce, Round, StateRoot, Timestamp, TxId, ValidatorId};
 use utoipa::ToSchema;
+
+/// How far a sender's clock may take it past the latest committed block.
+const OLDEST_BLOCK: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
@@ -119,4 +125,20 @@ pub struct Evidence {
     /// The messages, in the binary codec.
     #[schema(value_type = String)]
     pub proof: Blob,
+}
+
+impl Status {
+    /// The time to seal an envelope for. The latest block is an idle interval and a commit old,
+    /// which can be longer than an epoch. The sender's clock, which reads `now`, makes up for that,
+    /// but no more, in case it is wrong.
+    pub fn sealing_time(&self, now: Timestamp) -> BatchTime {
+        let block = now.clamp(self.committed_time, self.committed_time + OLDEST_BLOCK);
+        BatchTime { block, last_batch: self.last_batch_time }
+    }
+}
+
+impl From<Account> for Reserves {
+    fn from(pool: Account) -> Self {
+        Self { tokens: pool.balance, gold: pool.gold }
+    }
 }

@@ -12,7 +12,6 @@ use std::{
 
 use axum::{Extension, Json, extract::State};
 use sotto_api::{ApiError, ErrorCode, FaucetPayment, FaucetRequest};
-use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Amount, ChainSpec, Memo, Sealer, Terms};
 use sotto_types::{Signer, SigningKey, Timestamp};
 
@@ -80,10 +79,8 @@ impl Faucet {
     /// the next payment fills the gap that a dropped one leaves.
     async fn send(&self, api: &Api, to: Address) -> Result<FaucetPayment, ApiError> {
         let (_turn, me) = (self.turn.lock().await, Address(self.key.public_key()));
-        let (account, status) = api
-            .replica
-            .ask(move |state| (state.replica.account(&me), state.replica.status()))
-            .await?;
+        let account = api.replica.ask(move |state| state.replica.account(&me));
+        let (account, status) = tokio::try_join!(account, api.status())?;
         let fee = api.facts.spec.parameters.min_fee;
         let payments = account.next_nonce.next().steps_from(account.nonce);
         if account.balance.0 / payments < PAYMENT.0.saturating_add(fee.0) {
@@ -94,9 +91,7 @@ impl Faucet {
         }
         let terms =
             Terms { nonce: account.next_nonce, fee, expiry: status.committed_time + LIFETIME };
-        // The latest block can be more than an epoch old, in a scheme that has them.
-        let block = status.committed_time.max(Timestamp::now());
-        let time = BatchTime { block, last_batch: status.last_batch_time };
+        let time = status.sealing_time(Timestamp::now());
         let action = Action::Transfer { to, amount: PAYMENT, memo: Memo::default() };
         let (key, sealer) = (self.key.clone(), self.sealer.clone());
         let envelope =

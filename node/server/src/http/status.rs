@@ -18,6 +18,41 @@ const STALE_AFTER_TIMEOUTS: u32 = 6;
 const MAX_READY_LAG_BLOCKS: u64 = 32;
 
 impl Api {
+    pub(super) async fn status(&self) -> Result<Status, ApiError> {
+        let (status, mempool_envelopes) = self
+            .replica
+            .ask(|state| (state.replica.status(), state.replica.mempool().len()))
+            .await?;
+        let (facts, connected) = (&self.facts, self.network.peers());
+        let validators = (0..).map(ValidatorId).take(facts.spec.validators.len());
+        let peer = |validator| sotto_api::Peer {
+            validator,
+            region: facts.config.peer(validator).and_then(|peer| peer.region.clone()),
+            connected: connected.contains(&Peer::Validator(validator)),
+        };
+        Ok(Status {
+            chain_id: facts.chain.rules.chain,
+            backend: facts.spec.backend.to_string(),
+            kernel: facts.kernel.to_string(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            validator: status.validator,
+            region: facts.config.region.clone(),
+            ready: self.readiness(&status).is_ok(),
+            faucet: self.faucet.is_some(),
+            time: self.clock.now(),
+            round: status.round,
+            committed_height: status.committed_height,
+            executed_height: status.executed_height,
+            committed_time: status.committed_time,
+            last_batch_time: status.last_batch_time,
+            state_root: status.state_root,
+            min_fee: facts.spec.parameters.min_fee,
+            mempool_envelopes,
+            peers: validators.filter(|id| Some(*id) != status.validator).map(peer).collect(),
+            followers: connected.iter().filter(|peer| !peer.is_validator()).count(),
+        })
+    }
+
     /// Judged by committed blocks alone: what peers claim to have may be a lie.
     pub(super) fn readiness(&self, status: &sotto_replica::Status) -> Result<(), ApiError> {
         let age = self.clock.now().since(status.committed_time);
@@ -38,36 +73,7 @@ impl Api {
 /// The node's heights, state root and peers.
 #[utoipa::path(get, path = "/v1/status", responses((status = 200, body = Status)))]
 pub(super) async fn status(State(api): State<Arc<Api>>) -> Reply<Status> {
-    let (status, mempool_envelopes) =
-        api.replica.ask(|state| (state.replica.status(), state.replica.mempool().len())).await?;
-    let (facts, connected) = (&api.facts, api.network.peers());
-    let validators = (0..).map(ValidatorId).take(facts.spec.validators.len());
-    let peer = |validator| sotto_api::Peer {
-        validator,
-        region: facts.config.peer(validator).and_then(|peer| peer.region.clone()),
-        connected: connected.contains(&Peer::Validator(validator)),
-    };
-    Ok(Json(Status {
-        chain_id: facts.chain.rules.chain,
-        backend: facts.spec.backend.to_string(),
-        kernel: facts.kernel.to_string(),
-        version: env!("CARGO_PKG_VERSION").into(),
-        validator: status.validator,
-        region: facts.config.region.clone(),
-        ready: api.readiness(&status).is_ok(),
-        faucet: api.faucet.is_some(),
-        time: api.clock.now(),
-        round: status.round,
-        committed_height: status.committed_height,
-        executed_height: status.executed_height,
-        committed_time: status.committed_time,
-        last_batch_time: status.last_batch_time,
-        state_root: status.state_root,
-        min_fee: facts.spec.parameters.min_fee,
-        mempool_envelopes,
-        peers: validators.filter(|id| Some(*id) != status.validator).map(peer).collect(),
-        followers: connected.iter().filter(|peer| !peer.is_validator()).count(),
-    }))
+    Ok(Json(api.status().await?))
 }
 
 /// The chain's parameters, validators and encryption key.
