@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use sotto_bench::{catch_up, crypto, demo, faults, latency, report, sandwich, soak};
+use sotto_bench::{catch_up, crypto, demo, faults, latency, report, sandwich, scale, soak};
 use sotto_client::{
     Exit,
     output::{self, note},
@@ -79,6 +79,7 @@ Examples:
     Sandwich(sandwich::Args),
     Soak(soak::Args),
     CatchUp(catch_up::Args),
+    Scale(scale::Args),
 }
 
 fn main() -> ExitCode {
@@ -99,6 +100,7 @@ fn main() -> ExitCode {
             Bench::Sandwich(args) => block_on(interruptible(sandwich::run(args, json))),
             Bench::Soak(args) => block_on(interruptible(soak::run(args, json))),
             Bench::CatchUp(args) => block_on(interruptible(catch_up::run(args, json))),
+            Bench::Scale(args) => block_on(interruptible(scale::run(args, json))),
         },
     };
     match result {

@@ -68,11 +68,12 @@ pub async fn run(args: Args, json: bool) -> anyhow::Result<()> {
     let (start, target) = (Instant::now(), Height(blocks));
     let counted = watch::Sender::new(0);
     let counter = counted.clone();
-    let load = LiveLoad::start(&chain, senders, rate, move |node, block| {
-        if node == 0 && block.height <= target {
-            counter.send_modify(|count| *count += block.transactions.len());
-        }
-    })?;
+    let load =
+        LiveLoad::start(&chain, senders.transfers(&chain.spec)?, rate, move |node, block| {
+            if node == 0 && block.height <= target {
+                counter.send_modify(|count| *count += block.transactions.len());
+            }
+        });
     let bar = progress::bar("growing", blocks);
     let mut height = Height(0);
     while height < target {

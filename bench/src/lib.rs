@@ -10,5 +10,6 @@ pub mod machine;
 mod progress;
 pub mod report;
 pub mod sandwich;
+pub mod scale;
 mod setting;
 pub mod soak;

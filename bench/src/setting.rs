@@ -37,7 +37,8 @@ impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { cpu, cores, validators, regions, .. } = self;
         writeln!(f, "Measured on {cpu}.")?;
-        write!(f, "{validators} validators share {cores} cores, in {}.", regions.join(", "))?;
+        let share = if *validators == 1 { "validator has" } else { "validators share" };
+        write!(f, "{validators} {share} {cores} cores, in {}.", regions.join(", "))?;
         if !self.optimized {
             write!(f, "\nThis is a debug build: use --release for figures worth quoting.")?;
         }

@@ -92,7 +92,7 @@ impl Topology {
         Ok(Deal { topology: self, genesis, dealt, signing_keys, faucet_keys })
     }
 
-    fn config(&self, node: usize, base_port: u16) -> Config {
+    pub(crate) fn config(&self, node: usize, base_port: u16) -> Config {
         let address = |node: usize, offset: u16| {
             SocketAddr::from((Ipv4Addr::LOCALHOST, base_port + 2 * node as u16 + offset))
         };

@@ -58,3 +58,26 @@ async fn catching_up_is_timed_on_a_chain_that_holds_transfers() {
     assert!(count(&report["transactions"]) > 0, "{report:#}");
     assert!(report["speedup"].as_f64().unwrap() > 0.0, "{report:#}");
 }
+
+#[tokio::test]
+async fn a_grown_chain_is_timed_beside_a_new_one_and_can_be_timed_again_unchanged() {
+    let folder = tempfile::tempdir().unwrap();
+    let brief =
+        format!("scale --samples 3 --repeats 1 --rate 40 --dir {}", folder.path().display());
+    let built = bench(&format!("{brief} --accounts 300 --transactions 200 --block-size 32")).await;
+    let [new, grown] = [0, 1].map(|index| &built["chains"][index]);
+    assert_eq!([&new["transactions"], &grown["accounts"], &grown["transactions"]], [0, 300, 200]);
+    for (name, samples) in [("GET /v1/transactions/{id}", 3), ("wallet cancel", 1), ("restart", 1)]
+    {
+        let timings = grown["timings"].as_array().unwrap();
+        let timing = timings.iter().find(|timing| timing["name"] == name).unwrap();
+        assert_eq!(timing["samples"], samples, "{built:#}");
+    }
+
+    let again = bench(&brief).await;
+    for fact in ["chain_id", "accounts", "transactions"] {
+        assert_eq!(again["chains"][1][fact], grown[fact], "{again:#}");
+    }
+    let mut other = sotto(&format!("bench {brief} --accounts 7"));
+    finish(&mut other).await.exits(2, "--accounts: it has 300");
+}

@@ -43,10 +43,10 @@ impl LiveLoad {
     /// `on_block` hears of each block that a validator reports as executed, with that validator.
     pub fn start(
         chain: &ScratchChain,
-        senders: Senders,
+        transfers: Transfers,
         rate: u32,
         on_block: impl Fn(usize, ExecutedBlock) + Clone + Send + 'static,
-    ) -> anyhow::Result<Self> {
+    ) -> Self {
         let validators = &chain.cluster.nodes[..chain.topology.validators()];
         let clients: Vec<_> = validators.iter().map(|node| node.client.clone()).collect();
         let unconfirmed = Unconfirmed::default();
@@ -58,7 +58,6 @@ impl LiveLoad {
                 on_block(node, block);
             }));
         }
-        let transfers = senders.transfers(&chain.spec)?;
         let mut source =
             Repeating { transfers, nodes: clients.len(), current: HashMap::new(), unconfirmed };
         tasks.spawn(async move {
@@ -66,7 +65,7 @@ impl LiveLoad {
             // It ends only if a request's task panics, which has then said why.
             let _ = generate(&clients, endless, &mut source).await;
         });
-        Ok(Self { _tasks: tasks })
+        Self { _tasks: tasks }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Open-loop load: transactions fall due at a fixed rate, whatever the chain does.
 
 mod clock;
+mod crowd;
 mod generator;
 mod live;
 mod perishable;
@@ -9,6 +10,7 @@ mod senders;
 mod tally;
 
 pub use clock::Clock;
+pub use crowd::Crowd;
 pub use generator::{LEAST_PAUSE, Offer, Reply, Schedule, Source, generate};
 pub use live::LiveLoad;
 pub use perishable::Perishable;

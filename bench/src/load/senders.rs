@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use rayon::prelude::*;
 use sotto_crypto::BatchTime;
 use sotto_ledger::{Action, Address, Allocation, Amount, ChainSpec, Envelope, Sealer, Terms};
-use sotto_types::{Nonce, Signer, SigningKey, Timestamp};
+use sotto_types::{Digest, Nonce, Signer, SigningKey, Timestamp};
 
-use super::Clock;
+use super::{Clock, Crowd};
 
 /// A leader skips senders who have envelopes in unexecuted blocks, so load needs many.
 pub const MAX_SENDERS: u64 = 10_000;
@@ -24,14 +24,20 @@ pub struct Transfers {
     sealer: Sealer,
     fee: Amount,
     clock: Clock,
+    payees: Option<Crowd>,
 }
 
 impl Senders {
     /// One for each of `transactions`, up to the limit.
     pub fn generate(transactions: u64) -> Self {
-        let count = transactions.clamp(1, MAX_SENDERS);
-        let key = |_| Arc::new(SigningKey::generate(&mut rand::rng())) as Arc<dyn Signer>;
-        Self((0..count).into_par_iter().map(key).collect())
+        Self::from_seed(Digest(rand::random()), transactions)
+    }
+
+    /// As [`Senders::generate`], but anyone who knows `seed` can make the keys again.
+    pub fn from_seed(seed: Digest, transactions: u64) -> Self {
+        let secret = |sender: u64| Digest::of("sotto bench sender", &(seed, sender)).0;
+        let key = |sender| Arc::new(SigningKey::from_seed(&secret(sender))) as Arc<dyn Signer>;
+        Self((0..transactions.clamp(1, MAX_SENDERS)).into_par_iter().map(key).collect())
     }
 
     pub fn allocations(&self) -> Vec<Allocation> {
@@ -54,7 +60,13 @@ impl Transfers {
 
     /// `clock` is the chain's.
     pub fn new(senders: Senders, sealer: Sealer, fee: Amount, clock: Clock) -> Self {
-        Self { senders: senders.into(), sealer, fee, clock }
+        Self { senders: senders.into(), sealer, fee, clock, payees: None }
+    }
+
+    /// Makes [`Transfers::seal`] pay any of `crowd`, so that the load reaches all over the state.
+    #[must_use]
+    pub fn paying(self, crowd: Crowd) -> Self {
+        Self { payees: Some(crowd), ..self }
     }
 
     pub fn address(&self, sender: usize) -> Address {
@@ -80,9 +92,10 @@ impl Transfers {
         self.sealer.encryptor.expiry(batch_time(now)) < now + LIFETIME
     }
 
-    /// Each sender pays the next, so the state does not grow.
+    /// Unless there is a crowd to pay, each sender pays the next, so the state does not grow.
     pub fn seal(&self, sender: usize, nonce: Nonce, chain_time: Timestamp) -> Envelope {
-        self.pay(sender, nonce, (self.address(sender + 1), Self::AMOUNT), chain_time)
+        let to = self.payees.map_or_else(|| self.address(sender + 1), Crowd::anyone);
+        self.pay(sender, nonce, (to, Self::AMOUNT), chain_time)
     }
 
     pub fn pay(

@@ -92,7 +92,8 @@ pub async fn run(args: Args, json: bool) -> anyhow::Result<()> {
     let soaked = async {
         chain.start().await?;
         let audit = Audit::default();
-        let load = LiveLoad::start(&chain, senders, args.rate, audit.recorder())?;
+        let load =
+            LiveLoad::start(&chain, senders.transfers(&chain.spec)?, args.rate, audit.recorder());
         let rng = StdRng::seed_from_u64(seed);
         let soak = Soak { cluster: &mut chain.cluster, audit, memory: Memory::new(), rng };
         soak.run(&args, &topology, seed, load).await
