@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use sotto_api::{self as api, ApiError, ErrorCode, TxStatus};
-use sotto_consensus::Block;
-use sotto_ledger::{Content, Envelope, InvalidEnvelope};
+use sotto_consensus::{Block, Header};
+use sotto_ledger::{Content, Envelope, InvalidEnvelope, Receipt};
 use sotto_mempool::{DropReason, Refusal};
 use sotto_replica::{ArchivedBlock, Evidence, Path, Timeline};
-use sotto_types::{Height, TxId, codec};
+use sotto_storage::{ArchivedTransaction, Execution, Outline, Place};
+use sotto_types::{Blob, Height, TxId, codec};
 
 /// A committed block, as far as this node has taken it.
 #[derive(Clone)]
@@ -25,40 +26,14 @@ impl KnownBlock {
     }
 
     pub fn summary(&self) -> api::BlockSummary {
-        let (block, header) = (self.block(), self.block().header());
-        api::BlockSummary {
-            height: header.height,
-            id: block.id(),
-            parent: header.parent.id,
-            round: header.round,
-            proposer: (header.height > Height(0)).then_some(header.author),
-            time: header.time,
-            envelopes: block.payload().len(),
-            state_root: self.executed().map(|archived| archived.state_root),
-            path: self.executed().and_then(|archived| archived.path).map(path),
-            timeline: self.executed().map(|archived| timeline(archived.timeline)),
-            sharers: self.executed().map(|archived| archived.sharers.clone()).unwrap_or_default(),
-        }
+        let block = self.block();
+        summary(block.header(), block.payload().len(), self.executed().map(Execution::from))
     }
 
     pub fn transaction(&self, position: usize) -> api::Transaction {
-        let bytes = &self.block().payload()[position];
-        let envelope = Envelope::parse(bytes.clone()).ok();
+        let place = Place { height: self.block().height(), position: position as u32 };
         let receipt = self.executed().map(|archived| &archived.receipts[position]);
-        api::Transaction {
-            id: envelope.as_ref().map_or_else(|| Envelope::id_of(bytes), Envelope::id),
-            status: receipt.map_or(TxStatus::Committed, |receipt| receipt.outcome.into()),
-            envelope: envelope.as_ref().map(Into::into),
-            height: Some(self.block().height()),
-            position: Some(position as u32),
-            outcome: receipt.map(|receipt| receipt.outcome),
-            action: receipt.and_then(|receipt| match &receipt.transaction.content {
-                Content::Action(action) => Some(action.clone()),
-                Content::Undecryptable | Content::Malformed => None,
-            }),
-            bought: receipt.and_then(|receipt| receipt.bought),
-            reason: None,
-        }
+        placed(place, &self.block().payload()[position], receipt)
     }
 
     pub fn event(&self) -> api::Event {
@@ -86,6 +61,48 @@ impl KnownBlock {
 
     fn executed(&self) -> Option<&ArchivedBlock> {
         if let Self::Executed(archived) = self { Some(archived) } else { None }
+    }
+}
+
+pub(crate) fn outline(Outline { header, envelopes, execution }: Outline) -> api::BlockSummary {
+    summary(&header, envelopes, Some(execution))
+}
+
+fn summary(header: &Header, envelopes: usize, execution: Option<Execution>) -> api::BlockSummary {
+    api::BlockSummary {
+        height: header.height,
+        id: header.reference().id,
+        parent: header.parent.id,
+        round: header.round,
+        proposer: (header.height > Height(0)).then_some(header.author),
+        time: header.time,
+        envelopes,
+        state_root: execution.as_ref().map(|execution| execution.state_root),
+        path: execution.as_ref().and_then(|execution| execution.path).map(path),
+        timeline: execution.as_ref().map(|execution| timeline(execution.timeline)),
+        sharers: execution.map(|execution| execution.sharers).unwrap_or_default(),
+    }
+}
+
+pub(crate) fn archived(found: ArchivedTransaction) -> api::Transaction {
+    placed(found.place, &found.envelope, Some(&found.receipt))
+}
+
+fn placed(place: Place, bytes: &Blob, receipt: Option<&Receipt>) -> api::Transaction {
+    let envelope = Envelope::parse(bytes.clone()).ok();
+    api::Transaction {
+        id: envelope.as_ref().map_or_else(|| Envelope::id_of(bytes), Envelope::id),
+        status: receipt.map_or(TxStatus::Committed, |receipt| receipt.outcome.into()),
+        envelope: envelope.as_ref().map(Into::into),
+        height: Some(place.height),
+        position: Some(place.position),
+        outcome: receipt.map(|receipt| receipt.outcome),
+        action: receipt.and_then(|receipt| match &receipt.transaction.content {
+            Content::Action(action) => Some(action.clone()),
+            Content::Undecryptable | Content::Malformed => None,
+        }),
+        bought: receipt.and_then(|receipt| receipt.bought),
+        reason: None,
     }
 }
 

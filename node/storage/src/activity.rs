@@ -16,9 +16,12 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use sotto_ledger::{AccountIndex, Action, Address, Changes, Content, Outcome, Receipt};
 use sotto_replica::ArchivedBlock;
-use sotto_types::{Digest, Height, codec};
+use sotto_types::{Digest, codec};
 
-use crate::{frame::Source, index};
+use crate::{
+    frame::Source,
+    index::{self, Place},
+};
 
 /// With its checksum.
 const ENTRY_BYTES: u64 = 32;
@@ -29,8 +32,7 @@ const CHECKED_ENTRIES: u64 = 1024;
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub account: AccountIndex,
-    pub height: Height,
-    pub position: u32,
+    pub place: Place,
     /// The number of the account's entry before this one, or 0.
     pub previous: u64,
 }
@@ -96,8 +98,8 @@ impl ActivityIndex {
                 last += 1;
                 let previous =
                     moved.insert(account, last).unwrap_or_else(|| self.heads().get(account));
-                let entry =
-                    Entry { account, height: archived.block().height(), position, previous };
+                let place = Place { height: archived.block().height(), position };
+                let entry = Entry { account, place, previous };
                 codec::encode_into(&(entry, entry.checksum(last)), &mut bytes);
             }
         }

@@ -19,7 +19,7 @@ use crate::{
     ARCHIVE_FILE, DataFolder, History, STORE_FOLDER,
     accounts::{Accounts, Checkpoint, Stored},
     activity::Heads,
-    frame::{LogError, LogKind},
+    frame::{Frame, LogError, LogKind},
     history,
     journal::cannot_write,
     log::{LogReader, LogWriter, new_log},
@@ -86,8 +86,9 @@ impl Archive {
 
     /// Returns once the block is durable and can be read. After a failure, write nothing more.
     pub fn append(&mut self, block: &ArchivedBlock, changes: Changes) -> anyhow::Result<()> {
-        let offset = self.writer.append(&codec::encode(block));
-        self.store.push(block, offset.with_context(|| cannot_write(&self.path))?, changes)
+        let payload = codec::encode(block);
+        let offset = self.writer.append(&payload).with_context(|| cannot_write(&self.path))?;
+        self.store.push(block, &Frame { offset, payload }, changes)
     }
 
     pub fn history(&self) -> Arc<History> {
@@ -113,7 +114,7 @@ impl Archive {
         let writer = log.recover(end, |frame| {
             let block = history::decode(&frame, store.history.height().next())?;
             let changes = block.replay(&mut ledger).or(Err(LogError::Damaged(frame.offset)))?;
-            store.push(last.insert(block), frame.offset, changes)
+            store.push(last.insert(block), &frame, changes)
         })?;
         let replayed_blocks = store.history.height().steps_from(saved);
         Ok(Restored {
@@ -149,9 +150,14 @@ impl Store {
         Ok((Self { path: path.into(), history, accounts, saved, changed: BTreeMap::new() }, ledger))
     }
 
-    fn push(&mut self, block: &ArchivedBlock, offset: u64, changes: Changes) -> anyhow::Result<()> {
+    fn push(
+        &mut self,
+        block: &ArchivedBlock,
+        frame: &Frame,
+        changes: Changes,
+    ) -> anyhow::Result<()> {
         let failed = || cannot_write(&self.path);
-        let entries = self.history.push(block, offset, &changes).with_context(failed)?;
+        let entries = self.history.push(block, frame, &changes).with_context(failed)?;
         for (index, account) in changes.accounts {
             self.changed.insert(index, Stored { account, head: self.history.head(index) });
         }

@@ -95,9 +95,14 @@ impl LogKind {
 }
 
 impl Frame {
+    /// Where the payload starts.
+    pub fn payload_offset(&self) -> u64 {
+        self.offset + PREFIX_BYTES as u64
+    }
+
     /// The offset of the next frame.
     pub fn end(&self) -> u64 {
-        self.offset + (PREFIX_BYTES + self.payload.len()) as u64
+        self.payload_offset() + self.payload.len() as u64
     }
 }
 

@@ -1,23 +1,22 @@
 //! Reading archived blocks and transactions, from any thread.
 
 use std::{
+    ops::Range,
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::atomic::{AtomicU64, Ordering},
 };
 
 use anyhow::{Context, ensure};
 use sotto_ledger::{AccountIndex, Changes};
 use sotto_replica::ArchivedBlock;
-use sotto_types::{Height, TxId, codec};
+use sotto_types::{Height, Timestamp, TxId, codec};
 
 use crate::{
     accounts::Checkpoint,
     activity::{self, ActivityIndex, Heads},
+    excerpts::{ArchivedTransaction, ExcerptIndex, Outline, Rows},
     frame::{Frame, HEADER_BYTES, LogError},
-    index::{HeightIndex, TransactionIndex},
+    index::{BlockStart, HeightIndex, Place, TransactionIndex},
     log::LogReader,
 };
 
@@ -31,6 +30,7 @@ pub struct History {
     log: LogReader,
     heights: HeightIndex,
     transactions: TransactionIndex,
+    excerpts: ExcerptIndex,
     activity: ActivityIndex,
     height: AtomicU64,
     count: AtomicU64,
@@ -38,8 +38,9 @@ pub struct History {
 }
 
 /// A page of one account's transactions, the newest first.
-pub struct Activity<T> {
-    pub transactions: Vec<T>,
+pub struct Activity {
+    /// Each with its block's time.
+    pub transactions: Vec<(Timestamp, ArchivedTransaction)>,
     /// Where the next page starts, if there is one.
     pub next: Option<u64>,
 }
@@ -62,6 +63,7 @@ impl History {
         let transactions = TransactionIndex::open(&store.join("transactions"), log.framing.salt)?;
         ensure!(transactions.can_hold(saved.transactions)?, "the transaction index is cut short");
         Ok(Self {
+            excerpts: ExcerptIndex::open(&store.join("excerpts"), log.clone())?,
             log,
             heights: HeightIndex::open(&store.join("heights"))?,
             transactions,
@@ -86,35 +88,41 @@ impl History {
         self.log.size_bytes()
     }
 
-    /// The genesis, at height 0, is not in the archive.
+    /// The whole block. To show a part of one, the methods below are far quicker.
     pub fn block(&self, height: Height) -> anyhow::Result<Option<ArchivedBlock>> {
-        let read = || anyhow::Ok(decode(&self.frame(height)?, height)?);
-        let block = (Height(1)..=self.height()).contains(&height).then(read).transpose();
-        block.with_context(|| format!("cannot read block {height}; {REMEDY}"))
+        self.if_archived(height, || Ok(decode(&self.frame(height)?, height)?))
     }
 
-    /// The block that holds a transaction, and its position there.
-    pub fn transaction(&self, id: TxId) -> anyhow::Result<Option<(ArchivedBlock, usize)>> {
-        let height = self.transactions.get(self.transactions(), id);
-        let height = height.with_context(|| format!("cannot look up a transaction; {REMEDY}"))?;
-        let block = height.map(|height| self.block(height)).transpose()?.flatten();
-        Ok(block.and_then(|block| {
-            let position =
-                block.receipts.iter().position(|receipt| receipt.transaction.id == id)?;
-            Some((block, position))
-        }))
+    pub fn outline(&self, height: Height) -> anyhow::Result<Option<Outline>> {
+        self.if_archived(height, || self.excerpts.outline(self.rows(height)?))
+    }
+
+    /// Those of `positions` that the block has.
+    pub fn transactions_in(
+        &self,
+        block: &Outline,
+        positions: Range<usize>,
+    ) -> anyhow::Result<Vec<ArchivedTransaction>> {
+        let [start, end] = [positions.start, positions.end].map(|at| at.min(block.envelopes));
+        let read = || self.excerpts.transactions(self.rows(block.header.height)?, start..end);
+        Ok(self.if_archived(block.header.height, read)?.unwrap_or_default())
+    }
+
+    pub fn transaction(&self, id: TxId) -> anyhow::Result<Option<ArchivedTransaction>> {
+        let place = self.transactions.get(self.transactions(), id);
+        let place = place.with_context(|| format!("cannot look up a transaction; {REMEDY}"))?;
+        let found = place.map(|place| self.transaction_at(place)).transpose()?.flatten();
+        Ok(found.filter(|found| found.receipt.transaction.id == id))
     }
 
     /// What an account sent and was paid, from its latest transaction or from an earlier page's
-    /// `next`. `None` if `from` is no place in this account's list. `view` gets each transaction's
-    /// block and position, so that a page does not keep its blocks in memory.
-    pub fn activity<T>(
+    /// `next`. `None` if `from` is no place in this account's list.
+    pub fn activity(
         &self,
         account: AccountIndex,
         from: Option<u64>,
         limit: usize,
-        view: impl Fn(&Arc<ArchivedBlock>, usize) -> T,
-    ) -> anyhow::Result<Option<Activity<T>>> {
+    ) -> anyhow::Result<Option<Activity>> {
         let damaged = || format!("cannot read an account's transactions; {REMEDY}");
         let (head, entry) = (self.head(account), |n| self.activity.entry(n).with_context(damaged));
         if let Some(from) = from
@@ -123,31 +131,33 @@ impl History {
             return Ok(None);
         }
         let (mut next, mut transactions) = (from.unwrap_or(head), Vec::new());
-        let mut last: Option<Arc<ArchivedBlock>> = None;
         while next > 0 && transactions.len() < limit {
-            let activity::Entry { height, position, previous, .. } = entry(next)?;
-            let block = match last.take().filter(|last| last.block().height() == height) {
-                Some(same) => same,
-                None => self.block(height)?.with_context(damaged)?.into(),
-            };
-            transactions.push(view(&block, position as usize));
-            (next, last) = (previous, Some(block));
+            let activity::Entry { place, previous, .. } = entry(next)?;
+            let time = self.outline(place.height)?.map(|block| block.header.time);
+            transactions.push(time.zip(self.transaction_at(place)?).with_context(damaged)?);
+            next = previous;
         }
         Ok(Some(Activity { transactions, next: (next > 0).then_some(next) }))
     }
 
-    /// Indexes the next block, which is at `offset`, and lets readers see it. Gives the number of
+    /// Indexes the next block, which is in `frame`, and lets readers see it. Gives the number of
     /// entries in the index of activity.
     pub(crate) fn push(
         &self,
         archived: &ArchivedBlock,
-        offset: u64,
+        frame: &Frame,
         changes: &Changes,
     ) -> std::io::Result<u64> {
         let (height, count) = (archived.block().height(), self.transactions());
-        self.heights.insert(height, offset)?;
-        for (earlier, receipt) in (count..).zip(&archived.receipts) {
-            self.transactions.insert(earlier, receipt.transaction.id, height)?;
+        self.heights.insert(height, BlockStart { offset: frame.offset, earlier: count })?;
+        self.excerpts.write(Rows { height, earlier: count }, archived, frame)?;
+        for (position, receipt) in (0..).zip(&archived.receipts) {
+            let earlier = count + u64::from(position);
+            self.transactions.insert(
+                earlier,
+                receipt.transaction.id,
+                Place { height, position },
+            )?;
         }
         let (moved, entries) =
             self.activity.write(self.entries.load(Ordering::Acquire), archived, changes)?;
@@ -167,6 +177,7 @@ impl History {
     pub(crate) fn sync(&self) -> std::io::Result<()> {
         self.heights.sync()?;
         self.transactions.sync()?;
+        self.excerpts.sync()?;
         self.activity.sync()
     }
 
@@ -181,9 +192,13 @@ impl History {
             let frame = self.frame(height)?;
             ensure!(frame.end() == next, "the index of heights is damaged");
             next = frame.offset;
-            if !has_sampled && let Some(receipt) = decode(&frame, height)?.receipts.last() {
-                let found = self.transactions.get(self.transactions(), receipt.transaction.id)?;
-                ensure!(found == Some(height), "the transaction index is damaged");
+            let outline = self.excerpts.outline(self.rows(height)?)?;
+            if !has_sampled
+                && let Some(sample) = self.transactions_in(&outline, 0..usize::MAX)?.pop()
+            {
+                let found =
+                    self.transactions.get(self.transactions(), sample.receipt.transaction.id)?;
+                ensure!(found == Some(sample.place), "the transaction index is damaged");
                 has_sampled = true;
             }
             if last.offset - frame.offset > CHECKED_BYTES {
@@ -194,6 +209,26 @@ impl History {
     }
 
     fn frame(&self, height: Height) -> anyhow::Result<Frame> {
-        Ok(self.log.read(self.heights.get(height)?)?)
+        Ok(self.log.read(self.heights.get(height)?.offset)?)
+    }
+
+    fn rows(&self, height: Height) -> anyhow::Result<Rows> {
+        Ok(Rows { height, earlier: self.heights.get(height)?.earlier })
+    }
+
+    fn transaction_at(&self, place: Place) -> anyhow::Result<Option<ArchivedTransaction>> {
+        let position = place.position as usize;
+        let read = || self.excerpts.transactions(self.rows(place.height)?, position..position + 1);
+        Ok(self.if_archived(place.height, read)?.and_then(|mut found| found.pop()))
+    }
+
+    /// The genesis, at height 0, is not in the archive.
+    fn if_archived<T>(
+        &self,
+        height: Height,
+        read: impl FnOnce() -> anyhow::Result<T>,
+    ) -> anyhow::Result<Option<T>> {
+        let found = (Height(1)..=self.height()).contains(&height).then(read).transpose();
+        found.with_context(|| format!("cannot read block {height}; {REMEDY}"))
     }
 }

@@ -12,6 +12,7 @@ use std::{
     path::Path,
 };
 
+use serde::{Deserialize, Serialize};
 use sotto_types::{Height, TxId};
 
 use crate::frame::Source;
@@ -20,7 +21,22 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
 }
 
-/// The archive offset of each block, as an array that starts with height 1.
+/// Where a transaction is in the chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub height: Height,
+    pub position: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BlockStart {
+    /// Of its frame in the archive.
+    pub offset: u64,
+    /// How many transactions the blocks before it hold.
+    pub earlier: u64,
+}
+
+/// The start of each block, as an array that begins with height 1.
 pub(crate) struct HeightIndex(File);
 
 impl HeightIndex {
@@ -28,14 +44,16 @@ impl HeightIndex {
         open(path).map(Self)
     }
 
-    pub fn insert(&self, height: Height, offset: u64) -> io::Result<()> {
-        self.0.write_all_at(&offset.to_le_bytes(), Self::place(height))
+    pub fn insert(&self, height: Height, start: BlockStart) -> io::Result<()> {
+        let words = [start.offset, start.earlier].map(u64::to_le_bytes);
+        self.0.write_all_at(words.as_flattened(), Self::place(height))
     }
 
-    pub fn get(&self, height: Height) -> io::Result<u64> {
-        let mut offset = [0; 8];
-        self.0.read_exact_at(&mut offset, Self::place(height))?;
-        Ok(u64::from_le_bytes(offset))
+    pub fn get(&self, height: Height) -> io::Result<BlockStart> {
+        let mut words = [[0; 8]; 2];
+        self.0.read_exact_at(words.as_flattened_mut(), Self::place(height))?;
+        let [offset, earlier] = words.map(u64::from_le_bytes);
+        Ok(BlockStart { offset, earlier })
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -43,11 +61,12 @@ impl HeightIndex {
     }
 
     fn place(height: Height) -> u64 {
-        8 * height.steps_from(Height(1))
+        16 * height.steps_from(Height(1))
     }
 }
 
-/// Zero when empty. From the top: 64 bits of the id's fingerprint, 48 of height, 16 of checksum.
+/// Zero when empty. From the top: 56 bits of the id's fingerprint, 40 of height, 16 of position and
+/// 16 of checksum.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Slot(u128);
 
@@ -57,7 +76,7 @@ const BUCKET_BYTES: u64 = 512;
 const ENTRIES_PER_BUCKET: u64 = 24;
 const FIRST_TABLE_BUCKETS: u64 = 1024;
 
-/// The height of each transaction: hash tables end to end, each twice as large as the one
+/// The place of each transaction: hash tables end to end, each twice as large as the one
 /// before. Entries go into the last, and never move.
 pub(crate) struct TransactionIndex {
     file: File,
@@ -71,20 +90,20 @@ impl TransactionIndex {
     }
 
     /// Adds the transaction that has `earlier` others before it in the chain.
-    pub fn insert(&self, earlier: u64, id: TxId, height: Height) -> io::Result<()> {
+    pub fn insert(&self, earlier: u64, id: TxId, place: Place) -> io::Result<()> {
         let table = table_of(earlier);
         let is_first = earlier == table.start * ENTRIES_PER_BUCKET;
         if is_first && !self.can_hold(earlier + 1)? {
             self.file.set_len(table.end * BUCKET_BYTES)?;
         }
         let (start, fingerprint) = self.hash(id);
-        let (place, _) = self.probe(table, start, fingerprint)?;
-        self.file.write_all_at(&Slot::new(fingerprint, height).0.to_le_bytes(), place)
+        let (offset, _) = self.probe(table, start, fingerprint)?;
+        self.file.write_all_at(&Slot::new(fingerprint, place).0.to_le_bytes(), offset)
     }
 
     /// Where `id` is if it is among the chain's first `count` transactions. One time in about
-    /// 2^58 for each table, an id that is absent gets a height too: look in the block.
-    pub fn get(&self, count: u64, id: TxId) -> io::Result<Option<Height>> {
+    /// 2^50 for each table, an id that is absent gets a place too: look there.
+    pub fn get(&self, count: u64, id: TxId) -> io::Result<Option<Place>> {
         let (start, fingerprint) = self.hash(id);
         let mut unsearched = count;
         while unsearched > 0 {
@@ -92,7 +111,7 @@ impl TransactionIndex {
             unsearched = table.start * ENTRIES_PER_BUCKET;
             let (_, slot) = self.probe(table, start, fingerprint)?;
             if slot != Slot::EMPTY {
-                return Ok(Some(slot.height()));
+                return Ok(Some(slot.place()));
             }
         }
         Ok(None)
@@ -117,7 +136,7 @@ impl TransactionIndex {
             self.file.read_exact_at(&mut bucket, offset)?;
             for (place, bytes) in (offset..).step_by(size_of::<Slot>()).zip(bucket.as_chunks().0) {
                 let slot = Slot(u128::from_le_bytes(*bytes));
-                if slot != Slot::new(slot.fingerprint(), slot.height()) {
+                if slot != Slot::new(slot.fingerprint(), slot.place()) {
                     return Err(damaged());
                 }
                 if slot == Slot::EMPTY || slot.fingerprint() == fingerprint {
@@ -131,25 +150,27 @@ impl TransactionIndex {
     fn hash(&self, id: TxId) -> (u64, u64) {
         let hash = blake3::keyed_hash(&self.salt, &id.0);
         let words: &[[u8; 8]] = hash.as_bytes().as_chunks().0;
-        (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]) | 1)
+        (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]) >> 8 | 1)
     }
 }
 
 impl Slot {
     const EMPTY: Self = Self(0);
 
-    fn new(fingerprint: u64, height: Height) -> Self {
-        let fields = u128::from(fingerprint) << 64 | u128::from(height.0 << 16);
+    fn new(fingerprint: u64, Place { height, position }: Place) -> Self {
+        let fields =
+            u128::from(fingerprint) << 72 | u128::from(height.0) << 32 | u128::from(position) << 16;
         // A prime modulus, so that changing any one byte changes the sum.
         Self(fields | (fields % 65_521))
     }
 
     fn fingerprint(self) -> u64 {
-        (self.0 >> 64) as u64
+        (self.0 >> 72) as u64
     }
 
-    fn height(self) -> Height {
-        Height(self.0 as u64 >> 16)
+    fn place(self) -> Place {
+        let height = Height((self.0 >> 32) as u64 % (1 << 40));
+        Place { height, position: self.0 as u32 >> 16 }
     }
 }
 
@@ -171,13 +192,15 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let index = TransactionIndex::open(&folder.path().join("index"), [7; 32]).unwrap();
         let id = |number: u64| TxId(Digest::of("test", &number).0);
+        let place =
+            |number| Place { height: Height(number / 4096), position: number as u32 % 4096 };
         let count = 80_000;
         assert_eq!(table_of(count).start, 3 * FIRST_TABLE_BUCKETS);
         for number in (0..count).chain(20_000..30_000) {
-            index.insert(number, id(number), Height(number / 7)).unwrap();
+            index.insert(number, id(number), place(number)).unwrap();
         }
         for number in 0..count {
-            assert_eq!(index.get(count, id(number)).unwrap(), Some(Height(number / 7)));
+            assert_eq!(index.get(count, id(number)).unwrap(), Some(place(number)));
         }
         for number in count..count + 1000 {
             assert_eq!(index.get(count, id(number)).unwrap(), None);

@@ -12,6 +12,7 @@
 mod accounts;
 mod activity;
 mod archive;
+mod excerpts;
 mod folder;
 pub mod frame;
 mod history;
@@ -20,6 +21,8 @@ mod journal;
 mod log;
 
 pub use archive::{Archive, Restored};
+pub use excerpts::{ArchivedTransaction, Execution, Outline};
 pub use folder::{ARCHIVE_FILE, DataFolder, JOURNAL_FILE, STORE_FOLDER};
 pub use history::{Activity, History};
+pub use index::Place;
 pub use journal::Journal;

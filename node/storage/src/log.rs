@@ -51,6 +51,12 @@ impl LogReader {
         self.framing.read(&*self.file, offset)?.ok_or(LogError::Damaged(offset))
     }
 
+    /// Bytes from inside a frame, which the caller must check.
+    pub fn excerpt(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.file.fill(&mut bytes, offset).map(|()| bytes)
+    }
+
     pub fn size_bytes(&self) -> io::Result<u64> {
         self.file.size()
     }

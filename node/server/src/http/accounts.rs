@@ -5,14 +5,14 @@ use std::{sync::Arc, time::Duration};
 use axum::{Json, extract::State};
 use sotto_api::{Account, Activity, ActivityQuery, ApiError, ErrorCode, PastTransaction};
 use sotto_ledger::Address;
-use sotto_replica::{AccountView, ArchivedBlock};
+use sotto_replica::AccountView;
 use tokio::time::{sleep, timeout};
 
 use super::{
     Api,
     extract::{DEFAULT_PAGE, Options, Parameter, Refusal, Reply, page_size},
 };
-use crate::records::KnownBlock;
+use crate::records;
 
 const ARCHIVE_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -65,14 +65,12 @@ pub(super) async fn activity(
     let slow = |_| Refusal::new(ErrorCode::Busy, "the node's disk is not keeping up");
     timeout(ARCHIVE_PATIENCE, archived).await.map_err(slow)?;
 
-    let view = |block: &Arc<ArchivedBlock>, position| PastTransaction {
-        time: block.block().header().time,
-        transaction: KnownBlock::Executed(block.clone()).transaction(position),
-    };
-    let found = api.read(move |history| history.activity(index, page.from, size, view));
+    let found = api.read(move |history| history.activity(index, page.from, size));
     let foreign = || {
         Refusal::new(ErrorCode::BadRequest, "`from` is not the `next` of a page of this account")
     };
     let found = found.await?.ok_or_else(foreign)?;
-    Ok(Json(Activity { transactions: found.transactions, next: found.next }))
+    let past = |(time, found)| PastTransaction { time, transaction: records::archived(found) };
+    let transactions = found.transactions.into_iter().map(past).collect();
+    Ok(Json(Activity { transactions, next: found.next }))
 }

@@ -6,7 +6,6 @@ use axum::{Json, extract::State};
 use sotto_api::{
     ApiError, Block, BlockQuery, BlockSummary, Blocks, BlocksQuery, ErrorCode, MAX_PAGE, Proposal,
 };
-use sotto_storage::History;
 use sotto_types::Height;
 
 use super::{
@@ -32,9 +31,10 @@ pub(super) async fn list(
     });
     let (in_flight, genesis) = (in_flight.await?, genesis(&api));
     let blocks: Vec<_> = (api.read(move |history| {
-        let summary = |(height, known)| match height {
-            Height(0) => Ok(Some(genesis.clone())),
-            _ => Ok(or_archived(known, history, height)?.map(|known| known.summary())),
+        let summary = |(height, known): (_, Option<KnownBlock>)| match known {
+            _ if height == Height(0) => Ok(Some(genesis.clone())),
+            Some(known) => Ok(Some(known.summary())),
+            None => Ok(history.outline(height)?.map(records::outline)),
         };
         in_flight.into_iter().map(summary).filter_map(Result::transpose).collect()
     }))
@@ -58,14 +58,18 @@ pub(super) async fn block(
         return Ok(Json(Block { summary: genesis(&api), transactions: Vec::new() }));
     }
     let in_flight = api.replica.ask(move |state| state.block(height)).await?;
+    let start = page.offset.unwrap_or(0);
+    let end = start.saturating_add(size);
     let block = api.read(move |history| {
-        Ok(or_archived(in_flight, history, height)?.map(|known| {
-            let positions = (page.offset.unwrap_or(0)..known.block().payload().len()).take(size);
-            Block {
-                summary: known.summary(),
-                transactions: positions.map(|p| known.transaction(p)).collect(),
-            }
-        }))
+        if let Some(known) = in_flight {
+            let positions = start..end.min(known.block().payload().len());
+            let transactions = positions.map(|position| known.transaction(position)).collect();
+            return Ok(Some(Block { summary: known.summary(), transactions }));
+        }
+        let Some(outline) = history.outline(height)? else { return Ok(None) };
+        let found = history.transactions_in(&outline, start..end)?;
+        let transactions = found.into_iter().map(records::archived).collect();
+        Ok(Some(Block { summary: records::outline(outline), transactions }))
     });
     let unknown = || {
         Refusal::new(ErrorCode::NotFound, format!("this node has not committed block {height} yet"))
@@ -81,17 +85,6 @@ pub(super) async fn proposals(State(api): State<Arc<Api>>) -> Reply<Vec<Proposal
         latest.map(|(block, certified)| records::proposal(block, certified)).collect()
     });
     Ok(Json(proposals.await?))
-}
-
-fn or_archived(
-    known: Option<KnownBlock>,
-    history: &History,
-    height: Height,
-) -> anyhow::Result<Option<KnownBlock>> {
-    match known {
-        None => Ok(history.block(height)?.map(|archived| KnownBlock::Executed(archived.into()))),
-        known => Ok(known),
-    }
 }
 
 fn genesis(api: &Api) -> BlockSummary {

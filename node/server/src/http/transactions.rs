@@ -20,7 +20,7 @@ use super::{
     Api,
     extract::{Body, Options, Parameter, Refusal, Reply, page_size},
 };
-use crate::records::{self, KnownBlock};
+use crate::records;
 
 /// An object for an object, and an array for an array.
 #[derive(Serialize, ToSchema)]
@@ -75,9 +75,7 @@ pub(super) async fn transaction(
         dropped => dropped,
     };
     // Another leader may have included what this node dropped.
-    let archived = api.read(move |history| history.transaction(id)).await?;
-    let archived =
-        archived.map(|(block, position)| KnownBlock::Executed(block.into()).transaction(position));
+    let archived = api.read(move |history| history.transaction(id)).await?.map(records::archived);
     let unknown =
         || Refusal::new(ErrorCode::NotFound, format!("this node knows no transaction {id}"));
     archived.or(dropped).map(Json).ok_or_else(unknown)

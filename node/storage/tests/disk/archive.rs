@@ -3,10 +3,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sotto_ledger::{Action, Address, Content, Ledger};
+use sotto_ledger::{Action, Address, Amount, Content, Ledger};
 use sotto_replica::ArchivedBlock;
-use sotto_storage::{ARCHIVE_FILE, Archive, DataFolder, History, Restored, STORE_FOLDER};
-use sotto_types::{Height, TxId};
+use sotto_storage::{
+    ARCHIVE_FILE, Archive, ArchivedTransaction, DataFolder, History, Outline, Place, Restored,
+    STORE_FOLDER,
+};
+use sotto_types::{Height, TxId, ValidatorId};
 use tempfile::TempDir;
 
 use crate::chain::ChainMaker;
@@ -60,8 +63,8 @@ impl Disk {
         for block in &self.blocks {
             assert!(history.block(block.block().height()).unwrap().as_ref() == Some(block));
             for (position, receipt) in block.receipts.iter().enumerate().step_by(FULL - 1) {
-                let (found, place) = history.transaction(receipt.transaction.id).unwrap().unwrap();
-                assert!(found == *block && place == position);
+                let found = history.transaction(receipt.transaction.id).unwrap();
+                assert_eq!(found, Some(transaction(block, position)));
             }
         }
         for account in ledger.accounts().iter().step_by(500) {
@@ -87,14 +90,20 @@ impl Disk {
 fn listed(history: &History, ledger: &Ledger, address: Address) -> Vec<TxId> {
     let (account, mut ids, mut from) = (ledger.index(&address).unwrap(), Vec::new(), None);
     loop {
-        let page =
-            history.activity(account, from, 90, |block, at| block.receipts[at].transaction.id);
-        let page = page.unwrap().unwrap();
-        ids.extend(page.transactions);
+        let page = history.activity(account, from, 90).unwrap().unwrap();
+        ids.extend(page.transactions.iter().map(|(_, found)| found.receipt.transaction.id));
         from = page.next;
         if from.is_none() {
             return ids;
         }
+    }
+}
+
+fn transaction(block: &ArchivedBlock, position: usize) -> ArchivedTransaction {
+    ArchivedTransaction {
+        place: Place { height: block.block().height(), position: position as u32 },
+        envelope: block.block().payload()[position].clone(),
+        receipt: block.receipts[position].clone(),
     }
 }
 
@@ -122,6 +131,33 @@ fn a_start_replays_only_the_blocks_since_the_last_checkpoint() {
     for behind in 1..=3 {
         disk.grow(10, FULL);
         assert_eq!(disk.assert_whole(), behind);
+    }
+}
+
+#[test]
+fn outlines_and_pages_of_transactions_are_what_the_whole_blocks_hold() {
+    let mut disk = Disk::new();
+    let mut archive = disk.open().unwrap().archive;
+    for (size, envelope_bytes) in [(0, 8), (1, 600), (0, 8), (7, 33), (3, 4096)] {
+        disk.maker.envelope_bytes = envelope_bytes;
+        let (mut block, changes) = disk.maker.block(size);
+        // Parts of other lengths, before and after the receipts.
+        block.entry.opening.0 = vec![1; 5 * size].into();
+        block.sharers = (0..size as u16).map(ValidatorId).collect();
+        block.receipts.iter_mut().step_by(2).for_each(|receipt| receipt.bought = Some(Amount(9)));
+        archive.append(&block, changes).unwrap();
+
+        let (history, header) = (archive.history(), block.block().header().clone());
+        let outline = history.outline(header.height).unwrap().unwrap();
+        assert_eq!(outline, Outline { header, envelopes: size, execution: (&block).into() });
+        for page in [0..usize::MAX, 0..1, 2..5, 7..8, usize::MAX..usize::MAX] {
+            let wanted = (0..size).filter(|position| page.contains(position));
+            let wanted: Vec<_> = wanted.map(|position| transaction(&block, position)).collect();
+            assert_eq!(history.transactions_in(&outline, page).unwrap(), wanted);
+        }
+    }
+    for absent in [0, 6, u64::MAX] {
+        assert_eq!(archive.history().outline(Height(absent)).unwrap(), None);
     }
 }
 
@@ -169,13 +205,17 @@ fn damage_too_old_for_a_start_to_see_is_an_error_when_it_is_read() {
     let history = disk.open().unwrap().archive.history();
     let error = format!("{:#}", history.block(Height(1)).unwrap_err());
     assert!(error.contains("block 1") && error.contains("damaged"), "{error}");
+    let ids = [0, 1].map(|position| disk.blocks[0].receipts[position].transaction.id);
+    let error = format!("{:#}", history.transaction(ids[0]).unwrap_err());
+    assert!(error.contains("block 1") && error.contains("damaged"), "{error}");
+    assert_eq!(history.transaction(ids[1]).unwrap(), Some(transaction(&disk.blocks[0], 1)));
     assert!(history.block(Height(2)).unwrap().as_ref() == Some(&disk.blocks[1]));
 }
 
 #[test]
 fn a_store_that_lost_any_part_is_rebuilt() {
     let disk = Disk::filled();
-    for part in ["", "accounts", "accounts/db", "heights", "transactions", "activity"] {
+    for part in ["", "accounts", "accounts/db", "heights", "transactions", "excerpts", "activity"] {
         let path = disk.store(part);
         if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
         disk.assert_whole();
@@ -192,7 +232,8 @@ fn a_store_with_any_file_garbled_zeroed_or_cut_short_is_rebuilt() {
         |bytes| bytes.fill(0),
         |bytes| bytes.truncate(bytes.len() / 2),
     ];
-    for part in ["accounts/db", "accounts/conf", "heights", "transactions", "activity"] {
+    for part in ["accounts/db", "accounts/conf", "heights", "transactions", "excerpts", "activity"]
+    {
         for harm in harms {
             edit(&disk.store(part), harm);
             disk.assert_whole();
