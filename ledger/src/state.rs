@@ -1,6 +1,9 @@
 //! Accounts, and the execution of opened blocks.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    thread,
+};
 
 use serde::{Deserialize, Serialize};
 use sotto_types::{Digest, Nonce, StateRoot};
@@ -70,8 +73,12 @@ impl Ledger {
     pub fn restore(accounts: Vec<Account>, burned: Amount) -> Self {
         let indexes = accounts.iter().enumerate().map(|(i, a)| (a.address, AccountIndex(i)));
         let mut tree = Tree::new();
-        tree.update(accounts.iter().map(leaf).enumerate());
-        Self { indexes: indexes.collect(), accounts, burned, tree, touched: BTreeSet::new() }
+        // With a million accounts, these two are most of a node's start.
+        let indexes = thread::scope(|scope| {
+            scope.spawn(|| tree.update(accounts.iter().map(leaf).enumerate()));
+            indexes.collect()
+        });
+        Self { indexes, accounts, burned, tree, touched: BTreeSet::new() }
     }
 
     /// An address that the chain has never seen has an empty account.

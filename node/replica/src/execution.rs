@@ -159,11 +159,9 @@ impl Replica {
         while let Some((committed, _)) = backlog.blocks.pop_front_if(is_archived) {
             backlog.archived = committed.block.height();
             backlog.bytes -= committed.size_bytes();
-            for bytes in committed.block.payload() {
-                backlog.transactions.remove(&Envelope::id_of(bytes));
-            }
             backlog.tip = committed.block;
         }
+        backlog.transactions.retain(|_, (held_in, _)| *held_in > height);
         self.tell_followers();
     }
 }
