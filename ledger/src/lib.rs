@@ -7,6 +7,7 @@
 mod action;
 mod address;
 mod amount;
+mod directory;
 mod envelope;
 mod genesis;
 mod pool;

@@ -1,16 +1,13 @@
 //! Accounts, and the execution of opened blocks.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    thread,
-};
+use std::{collections::BTreeSet, thread};
 
 use serde::{Deserialize, Serialize};
 use sotto_types::{Digest, Nonce, StateRoot};
 
 use crate::{
     Action, Address, Allocation, Amount, Asset, Content, Outcome, Receipt, Reserves, Revealed,
-    tree::Tree,
+    directory::Directory, tree::Tree,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +35,7 @@ pub struct Changes {
 #[derive(Debug, Clone)]
 pub struct Ledger {
     accounts: Vec<Account>,
-    indexes: HashMap<Address, AccountIndex>,
+    indexes: Directory,
     burned: Amount,
     tree: Tree,
     touched: BTreeSet<AccountIndex>,
@@ -71,12 +68,11 @@ impl Ledger {
 
     /// A stored state, with the accounts in order of index. Compare its root before using it.
     pub fn restore(accounts: Vec<Account>, burned: Amount) -> Self {
-        let indexes = accounts.iter().enumerate().map(|(i, a)| (a.address, AccountIndex(i)));
         let mut tree = Tree::new();
         // With a million accounts, these two are most of a node's start.
         let indexes = thread::scope(|scope| {
             scope.spawn(|| tree.update(accounts.iter().map(leaf).enumerate()));
-            indexes.collect()
+            Directory::new(accounts.iter().map(|account| account.address))
         });
         Self { indexes, accounts, burned, tree, touched: BTreeSet::new() }
     }
@@ -88,7 +84,7 @@ impl Ledger {
 
     /// `None` for an address that the chain has never seen.
     pub fn index(&self, address: &Address) -> Option<AccountIndex> {
-        self.indexes.get(address).copied()
+        self.indexes.get(address)
     }
 
     /// Every account, in order of index.
@@ -170,9 +166,11 @@ impl Ledger {
     }
 
     fn touch(&mut self, address: Address) -> &mut Account {
-        let index = *self.indexes.entry(address).or_insert_with(|| {
+        let index = self.indexes.get(&address).unwrap_or_else(|| {
+            let index = AccountIndex(self.accounts.len());
             self.accounts.push(empty(address));
-            AccountIndex(self.accounts.len() - 1)
+            self.indexes.insert(address, index);
+            index
         });
         self.touched.insert(index);
         &mut self.accounts[index.0]
