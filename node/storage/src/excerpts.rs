@@ -5,8 +5,8 @@
 //!
 //! ```text
 //! block    header, count | envelope .. envelope | proof, opening | receipt .. receipt | execution
-//! outline  ^^^^^^^^^^^^^                                                                ^^^^^^^^^
-//! first                    ^^^^^^^^                                ^^^^^^^
+//! row 0    ^^^^^^^^^^^^^                                                                ^^^^^^^^^
+//! row 1                    ^^^^^^^^                                ^^^^^^^
 //! ```
 
 use std::{fs::File, io, ops::Range, os::unix::fs::FileExt, path::Path};
@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use sotto_consensus::Header;
 use sotto_ledger::Receipt;
 use sotto_replica::{ArchivedBlock, Timeline};
-use sotto_types::{Blob, Height, StateRoot, ValidatorId, codec};
+use sotto_types::{Blob, Height, StateRoot, Timestamp, ValidatorId, codec};
 
 use crate::{
     frame::{Frame, Source},
-    index::{self, Place},
+    index::{self, Bookmark, Place},
     log::LogReader,
 };
 
@@ -47,16 +47,10 @@ pub struct Execution {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ArchivedTransaction {
     pub place: Place,
+    /// Its block's.
+    pub time: Timestamp,
     pub envelope: Blob,
     pub receipt: Receipt,
-}
-
-/// Where a block's rows are.
-#[derive(Clone, Copy)]
-pub(crate) struct Rows {
-    pub height: Height,
-    /// How many transactions the blocks before it hold.
-    pub earlier: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -83,21 +77,17 @@ impl From<&ArchivedBlock> for Execution {
     }
 }
 
-impl Rows {
-    fn offset(self, row: usize) -> u64 {
-        let number = self.earlier.wrapping_add(self.height.steps_from(Height(1)) + row as u64);
-        // A damaged count gives some wrong place, whose checksum then fails.
-        number.wrapping_mul(ROW_BYTES as u64)
-    }
+fn row_offset(block: Bookmark, row: usize) -> u64 {
+    let number = block.earlier.wrapping_add(block.height.steps_from(Height(1)) + row as u64);
+    // A damaged bookmark gives some wrong place, whose checksum then fails.
+    number.wrapping_mul(ROW_BYTES as u64)
+}
 
-    fn checksum(self, row: usize, [first, second]: [&[u8]; 2]) -> u64 {
-        let mut hasher = blake3::Hasher::new();
-        hasher
-            .update(&codec::encode(&(self.height, row, first.len())))
-            .update(first)
-            .update(second);
-        u64::from_le_bytes(hasher.finalize().as_bytes().as_chunks().0[0])
-    }
+/// It vouches for the bookmark too, which has no checksum of its own.
+fn row_checksum(block: Bookmark, row: usize, [first, second]: [&[u8]; 2]) -> u64 {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&codec::encode(&(block.height, block.time, row, first.len())));
+    u64::from_le_bytes(hasher.update(first).update(second).finalize().as_bytes().as_chunks().0[0])
 }
 
 impl Span {
@@ -112,22 +102,27 @@ impl ExcerptIndex {
     }
 
     /// `frame` is the one that holds the block.
-    pub fn write(&self, rows: Rows, archived: &ArchivedBlock, frame: &Frame) -> io::Result<()> {
+    pub fn write(
+        &self,
+        block: Bookmark,
+        archived: &ArchivedBlock,
+        frame: &Frame,
+    ) -> io::Result<()> {
         let (encoded, offset) = (&frame.payload, frame.payload_offset());
         let mut bytes = Vec::with_capacity(ROW_BYTES * (1 + archived.receipts.len()));
         for (row, parts) in layout(archived, encoded.len()).into_iter().enumerate() {
-            let checksum = rows.checksum(row, parts.clone().map(|part| &encoded[part]));
+            let checksum = row_checksum(block, row, parts.clone().map(|part| &encoded[part]));
             let span = |part: Range<usize>| Span {
                 offset: offset + part.start as u64,
                 length: part.len() as u32,
             };
             codec::encode_into(&Row { spans: parts.map(span), checksum }, &mut bytes);
         }
-        self.file.write_all_at(&bytes, rows.offset(0))
+        self.file.write_all_at(&bytes, row_offset(block, 0))
     }
 
-    pub fn outline(&self, rows: Rows) -> anyhow::Result<Outline> {
-        let [head, tail] = self.read(rows, 0..1)?.remove(0);
+    pub fn outline(&self, block: Bookmark) -> anyhow::Result<Outline> {
+        let [head, tail] = self.read(block, 0..1)?.remove(0);
         let (header, envelopes) = codec::decode(&head)?;
         Ok(Outline { header, envelopes, execution: codec::decode(&tail)? })
     }
@@ -135,13 +130,18 @@ impl ExcerptIndex {
     /// The block must have those positions.
     pub fn transactions(
         &self,
-        rows: Rows,
+        block: Bookmark,
         positions: Range<usize>,
     ) -> anyhow::Result<Vec<ArchivedTransaction>> {
-        let read = self.read(rows, positions.start + 1..positions.end + 1)?;
+        let read = self.read(block, positions.start + 1..positions.end + 1)?;
         let transaction = |(position, [envelope, receipt]): (usize, [Blob; 2])| {
-            let place = Place { height: rows.height, position: position as u32 };
-            Ok(ArchivedTransaction { place, envelope, receipt: codec::decode(&receipt)? })
+            let place = Place { height: block.height, position: position as u32 };
+            Ok(ArchivedTransaction {
+                place,
+                time: block.time,
+                envelope,
+                receipt: codec::decode(&receipt)?,
+            })
         };
         positions.zip(read).map(transaction).collect()
     }
@@ -151,9 +151,9 @@ impl ExcerptIndex {
     }
 
     /// Neighbouring rows have neighbouring spans, so it takes three reads however many there are.
-    fn read(&self, rows: Rows, wanted: Range<usize>) -> anyhow::Result<Vec<[Blob; 2]>> {
+    fn read(&self, block: Bookmark, wanted: Range<usize>) -> anyhow::Result<Vec<[Blob; 2]>> {
         let mut bytes = vec![0; ROW_BYTES * wanted.len()];
-        self.file.fill(&mut bytes, rows.offset(wanted.start)).context(DAMAGED)?;
+        self.file.fill(&mut bytes, row_offset(block, wanted.start)).context(DAMAGED)?;
         let found: Vec<Row> =
             bytes.chunks(ROW_BYTES).map(codec::decode).collect::<Result<_, _>>()?;
         let Some((first, last)) = found.first().zip(found.last()) else { return Ok(Vec::new()) };
@@ -172,7 +172,7 @@ impl ExcerptIndex {
                 (to <= bytes.len()).then(|| bytes.slice(from..to))
             };
             let parts = [part(0)?, part(1)?];
-            (rows.checksum(row, [&parts[0], &parts[1]]) == *checksum).then_some(parts)
+            (row_checksum(block, row, [&parts[0], &parts[1]]) == *checksum).then_some(parts)
         };
         wanted.zip(&found).map(checked).collect::<Option<_>>().context(DAMAGED)
     }

@@ -9,14 +9,14 @@ use std::{
 use anyhow::{Context, ensure};
 use sotto_ledger::{AccountIndex, Changes};
 use sotto_replica::ArchivedBlock;
-use sotto_types::{Height, Timestamp, TxId, codec};
+use sotto_types::{Height, TxId, codec};
 
 use crate::{
     accounts::Checkpoint,
     activity::{self, ActivityIndex, Heads},
-    excerpts::{ArchivedTransaction, ExcerptIndex, Outline, Rows},
+    excerpts::{ArchivedTransaction, ExcerptIndex, Outline},
     frame::{Frame, HEADER_BYTES, LogError},
-    index::{BlockStart, HeightIndex, Place, TransactionIndex},
+    index::{Bookmark, HeightIndex, Place, TransactionIndex},
     log::LogReader,
 };
 
@@ -39,8 +39,7 @@ pub struct History {
 
 /// A page of one account's transactions, the newest first.
 pub struct Activity {
-    /// Each with its block's time.
-    pub transactions: Vec<(Timestamp, ArchivedTransaction)>,
+    pub transactions: Vec<ArchivedTransaction>,
     /// Where the next page starts, if there is one.
     pub next: Option<u64>,
 }
@@ -94,7 +93,7 @@ impl History {
     }
 
     pub fn outline(&self, height: Height) -> anyhow::Result<Option<Outline>> {
-        self.if_archived(height, || self.excerpts.outline(self.rows(height)?))
+        self.if_archived(height, || self.excerpts.outline(self.heights.get(height)?))
     }
 
     /// Those of `positions` that the block has.
@@ -104,7 +103,8 @@ impl History {
         positions: Range<usize>,
     ) -> anyhow::Result<Vec<ArchivedTransaction>> {
         let [start, end] = [positions.start, positions.end].map(|at| at.min(block.envelopes));
-        let read = || self.excerpts.transactions(self.rows(block.header.height)?, start..end);
+        let read =
+            || self.excerpts.transactions(self.heights.get(block.header.height)?, start..end);
         Ok(self.if_archived(block.header.height, read)?.unwrap_or_default())
     }
 
@@ -133,8 +133,7 @@ impl History {
         let (mut next, mut transactions) = (from.unwrap_or(head), Vec::new());
         while next > 0 && transactions.len() < limit {
             let activity::Entry { place, previous, .. } = entry(next)?;
-            let time = self.outline(place.height)?.map(|block| block.header.time);
-            transactions.push(time.zip(self.transaction_at(place)?).with_context(damaged)?);
+            transactions.push(self.transaction_at(place)?.with_context(damaged)?);
             next = previous;
         }
         Ok(Some(Activity { transactions, next: (next > 0).then_some(next) }))
@@ -149,8 +148,10 @@ impl History {
         changes: &Changes,
     ) -> std::io::Result<u64> {
         let (height, count) = (archived.block().height(), self.transactions());
-        self.heights.insert(height, BlockStart { offset: frame.offset, earlier: count })?;
-        self.excerpts.write(Rows { height, earlier: count }, archived, frame)?;
+        let time = archived.block().header().time;
+        let bookmark = Bookmark { height, time, offset: frame.offset, earlier: count };
+        self.heights.insert(bookmark)?;
+        self.excerpts.write(bookmark, archived, frame)?;
         for (position, receipt) in (0..).zip(&archived.receipts) {
             let earlier = count + u64::from(position);
             self.transactions.insert(
@@ -192,7 +193,7 @@ impl History {
             let frame = self.frame(height)?;
             ensure!(frame.end() == next, "the index of heights is damaged");
             next = frame.offset;
-            let outline = self.excerpts.outline(self.rows(height)?)?;
+            let outline = self.excerpts.outline(self.heights.get(height)?)?;
             if !has_sampled
                 && let Some(sample) = self.transactions_in(&outline, 0..usize::MAX)?.pop()
             {
@@ -212,13 +213,10 @@ impl History {
         Ok(self.log.read(self.heights.get(height)?.offset)?)
     }
 
-    fn rows(&self, height: Height) -> anyhow::Result<Rows> {
-        Ok(Rows { height, earlier: self.heights.get(height)?.earlier })
-    }
-
     fn transaction_at(&self, place: Place) -> anyhow::Result<Option<ArchivedTransaction>> {
         let position = place.position as usize;
-        let read = || self.excerpts.transactions(self.rows(place.height)?, position..position + 1);
+        let read =
+            || self.excerpts.transactions(self.heights.get(place.height)?, position..position + 1);
         Ok(self.if_archived(place.height, read)?.and_then(|mut found| found.pop()))
     }
 

@@ -13,7 +13,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use sotto_types::{Height, TxId};
+use sotto_types::{Height, Timestamp, TxId};
 
 use crate::frame::Source;
 
@@ -28,15 +28,18 @@ pub struct Place {
     pub position: u32,
 }
 
+/// What it takes to find a block and to list its transactions.
 #[derive(Clone, Copy)]
-pub(crate) struct BlockStart {
+pub(crate) struct Bookmark {
+    pub height: Height,
+    pub time: Timestamp,
     /// Of its frame in the archive.
     pub offset: u64,
     /// How many transactions the blocks before it hold.
     pub earlier: u64,
 }
 
-/// The start of each block, as an array that begins with height 1.
+/// The bookmark of each block, as an array that begins with height 1.
 pub(crate) struct HeightIndex(File);
 
 impl HeightIndex {
@@ -44,16 +47,16 @@ impl HeightIndex {
         open(path).map(Self)
     }
 
-    pub fn insert(&self, height: Height, start: BlockStart) -> io::Result<()> {
-        let words = [start.offset, start.earlier].map(u64::to_le_bytes);
+    pub fn insert(&self, Bookmark { height, time, offset, earlier }: Bookmark) -> io::Result<()> {
+        let words = [time.0, offset, earlier].map(u64::to_le_bytes);
         self.0.write_all_at(words.as_flattened(), Self::place(height))
     }
 
-    pub fn get(&self, height: Height) -> io::Result<BlockStart> {
-        let mut words = [[0; 8]; 2];
+    pub fn get(&self, height: Height) -> io::Result<Bookmark> {
+        let mut words = [[0; 8]; 3];
         self.0.read_exact_at(words.as_flattened_mut(), Self::place(height))?;
-        let [offset, earlier] = words.map(u64::from_le_bytes);
-        Ok(BlockStart { offset, earlier })
+        let [time, offset, earlier] = words.map(u64::from_le_bytes);
+        Ok(Bookmark { height, time: Timestamp(time), offset, earlier })
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -61,7 +64,7 @@ impl HeightIndex {
     }
 
     fn place(height: Height) -> u64 {
-        16 * height.steps_from(Height(1))
+        24 * height.steps_from(Height(1))
     }
 }
 

@@ -6,6 +6,7 @@ use axum::{Json, extract::State};
 use sotto_api::{Account, Activity, ActivityQuery, ApiError, ErrorCode, PastTransaction};
 use sotto_ledger::Address;
 use sotto_replica::AccountView;
+use sotto_storage::ArchivedTransaction;
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -70,7 +71,10 @@ pub(super) async fn activity(
         Refusal::new(ErrorCode::BadRequest, "`from` is not the `next` of a page of this account")
     };
     let found = found.await?.ok_or_else(foreign)?;
-    let past = |(time, found)| PastTransaction { time, transaction: records::archived(found) };
+    let past = |found: ArchivedTransaction| PastTransaction {
+        time: found.time,
+        transaction: records::archived(found),
+    };
     let transactions = found.transactions.into_iter().map(past).collect();
     Ok(Json(Activity { transactions, next: found.next }))
 }

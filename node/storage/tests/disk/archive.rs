@@ -91,7 +91,7 @@ fn listed(history: &History, ledger: &Ledger, address: Address) -> Vec<TxId> {
     let (account, mut ids, mut from) = (ledger.index(&address).unwrap(), Vec::new(), None);
     loop {
         let page = history.activity(account, from, 90).unwrap().unwrap();
-        ids.extend(page.transactions.iter().map(|(_, found)| found.receipt.transaction.id));
+        ids.extend(page.transactions.iter().map(|found| found.receipt.transaction.id));
         from = page.next;
         if from.is_none() {
             return ids;
@@ -102,6 +102,7 @@ fn listed(history: &History, ledger: &Ledger, address: Address) -> Vec<TxId> {
 fn transaction(block: &ArchivedBlock, position: usize) -> ArchivedTransaction {
     ArchivedTransaction {
         place: Place { height: block.block().height(), position: position as u32 },
+        time: block.block().header().time,
         envelope: block.block().payload()[position].clone(),
         receipt: block.receipts[position].clone(),
     }
