@@ -92,7 +92,8 @@ fn with_fma<R>(body: impl FnOnce() -> R) -> R {
 impl Enter for Avx2 {
     #[inline(always)]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
-        instruction!(with_fma(body))
+        // SAFETY: the processor has both features (see `instruction!`).
+        unsafe { with_fma(body) }
     }
 }
 

@@ -1,4 +1,6 @@
 //! Constants as signed 48-bit limbs. A test works each of them out again.
+//!
+//! Each ratio must be the nearest double: the bound on a quotient's error assumes it.
 
 pub(super) const P: [f64; 8] = [
     -21_845.0,

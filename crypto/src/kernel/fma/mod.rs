@@ -1,7 +1,7 @@
 //! The four-lane kernel, for AVX2's fused multiply-add (FMA) of doubles.
 //!
 //! Two such instructions give all 96 bits of a product of limbs: the first rounds it, and the
-//! second finds what the rounding lost. Every value is an integer, so none is subnormal, and no
+//! second finds what the rounding lost. No value comes near the subnormal range, so no
 //! instruction's time depends on its operands.
 
 mod avx2;

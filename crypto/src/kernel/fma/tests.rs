@@ -46,6 +46,18 @@ fn the_instructions_match_blst_with_limbs_at_their_bounds() {
     }
 }
 
+/// The bounds take it on trust that a quotient is the one nearest to the truth, or next to it.
+#[test]
+fn results_from_extreme_values_keep_the_invariant() {
+    for seed in (0..200).filter(|_| Avx2::is_supported()) {
+        let (f, g) = (checks::fp12(extremes, seed), checks::fp12(extremes, seed * 7));
+        for (index, Fma(limbs)) in checks::all_operations(&f, &g).iter().enumerate() {
+            let fits = |limb: usize| limbs[limb].to_array().iter().all(|v| v.abs() <= max(limb));
+            assert!((0..8).all(fits), "result {index}, seed {seed}");
+        }
+    }
+}
+
 fn largest() -> Fma<Bound> {
     Fma(array::from_fn(|limb| Bound::splat(max(limb))))
 }
