@@ -2,9 +2,6 @@
 
 use sotto_types::Digest;
 
-/// Pairs of nodes: few enough to stay in the nearest cache.
-const READ_AHEAD: usize = 128;
-
 #[derive(Debug, Clone)]
 pub(crate) struct Tree {
     /// The leaves first; each later level has half as many nodes, rounded up; the last has one.
@@ -30,16 +27,11 @@ impl Tree {
             }
             changed.iter_mut().for_each(|index| *index /= 2);
             changed.dedup();
-            let (lower, upper) = self.levels.split_at_mut(level + 1);
-            let (children, parents) = (&lower[level], &mut upper[0]);
-            // In a large tree each read misses the cache. Without hashes between them, they overlap.
-            let child = |index: usize| children.get(index).copied().unwrap_or_default().0;
-            for indexes in changed.chunks(READ_AHEAD) {
-                let pairs: Vec<_> =
-                    indexes.iter().map(|i| [child(2 * i), child(2 * i + 1)]).collect();
-                for (&index, pair) in indexes.iter().zip(&pairs) {
-                    put(parents, index, Digest::of_bytes("sotto state node", pair.as_flattened()));
-                }
+            for &index in &changed {
+                let child = |side| self.levels[level].get(2 * index + side).copied();
+                let pair = [0, 1].map(|side| child(side).unwrap_or_default().0);
+                let node = Digest::of_bytes("sotto state node", pair.as_flattened());
+                put(&mut self.levels[level + 1], index, node);
             }
             level += 1;
         }
