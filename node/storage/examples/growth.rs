@@ -2,7 +2,7 @@
 //! It reads memory use from `/proc`, so it runs on Linux.
 //!
 //! ```text
-//! cargo run -p sotto-storage --example growth
+//! cargo run --release -p sotto-storage --example growth
 //! ```
 
 #[path = "../tests/disk/chain.rs"]
