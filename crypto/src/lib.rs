@@ -58,6 +58,7 @@ mod per_tx;
 mod plaintext;
 mod quoted;
 mod scalars;
+mod scheduling;
 mod shamir;
 mod spec;
 #[cfg(test)]
@@ -74,4 +75,5 @@ pub use batch::{
 };
 pub use kernel::{KernelChoice, KernelError};
 pub use quoted::Quoted;
+pub use scheduling::lengthen_time_slice;
 pub use spec::{BackendSpec, backends};

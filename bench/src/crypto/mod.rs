@@ -111,7 +111,9 @@ mod tests {
             let (backend, weights) = (backend.name().parse().unwrap(), Weights::equal(4).unwrap());
             let report = measure::measure(&Setup { backend, weights, max_batch: 4 }, 3, 1).unwrap();
             let json = serde_json::to_value(&report).unwrap();
-            assert!(["portable", "avx2-fma", "avx512-ifma"].contains(&json["kernel"].as_str().unwrap()));
+            assert!(
+                ["portable", "avx2-fma", "avx512-ifma"].contains(&json["kernel"].as_str().unwrap())
+            );
             assert!(json["pairing_ms"].as_f64().unwrap() > 0.0);
             assert!(json["ciphertext_overhead_bytes"].is_u64() && json["share_bytes"].is_u64());
             for phase in ["encrypt", "verify", "share", "precompute", "combine", "open", "replay"] {

@@ -19,9 +19,8 @@ use crate::{
     setting::Setting,
 };
 
-/// Light enough for four validators to share two cores without AVX-512. The warm-up outlasts the
-/// building of their tables for large batches, which would otherwise be measured as latency.
-const LOAD: Load = Load { rate: 50, warm_up_s: 6, duration_s: 8, drain_s: 60 };
+/// Light enough for four validators to share two cores on any kernel.
+const LOAD: Load = Load { rate: 50, warm_up_s: 2, duration_s: 8, drain_s: 60 };
 const BASELINE: &str = "plaintext";
 const NEXT_STEPS: [(&str, &str); 4] = [
     ("sotto testnet", "keep a chain running, and get wallet commands to try on it"),

@@ -1,11 +1,33 @@
-//! What validators send, by the nodes' own Prometheus counters.
+//! What the nodes' own Prometheus metrics tell.
 
+use std::time::Duration;
+
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use sotto_client::Client;
+use tokio::time::{sleep, timeout};
 
 use super::statistics::round;
 
 const SENT: &str = "sotto_network_sent_bytes_total";
+const BUILDING: &str = "sotto_building_tables 1";
+
+/// New validators build their tables in the background. Sharing one machine, they would fall
+/// behind a heavy load meanwhile, and the backlog would be measured.
+pub(super) async fn until_tables_are_built(clients: &[Client]) -> anyhow::Result<()> {
+    let built = async {
+        for client in clients {
+            while client.text("metrics").await?.lines().any(|line| line == BUILDING) {
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+        Ok(())
+    };
+    let limit = Duration::from_secs(600);
+    timeout(limit, built)
+        .await
+        .context("the validators took over ten minutes to build their tables")?
+}
 
 /// Bytes of messages, without the transport's own overhead.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -64,7 +64,7 @@ impl Plan {
         let s = &mut settings;
         fill(&mut s.rate, if check { 20 } else { 200 });
         let duration_s = *s.duration.get_or_insert(if check { 10 } else { 20 });
-        let (warm_up_s, drain_s) = (*s.warm_up.get_or_insert(8), *s.drain.get_or_insert(30));
+        let (warm_up_s, drain_s) = (*s.warm_up.get_or_insert(4), *s.drain.get_or_insert(30));
         let loads: Vec<_> =
             s.rate.iter().map(|&rate| Load { rate, warm_up_s, duration_s, drain_s }).collect();
         let most = loads.iter().map(Load::slots).max().unwrap_or(0);

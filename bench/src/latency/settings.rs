@@ -69,7 +69,7 @@ pub struct Settings {
     #[arg(long, value_name = "S", help_heading = "Each run")]
     #[arg(value_parser = value_parser!(u32).range(1..=1800))]
     pub duration: Option<u32>,
-    /// Seconds of load before that, which are not measured [default: 8]
+    /// Seconds of load before that, which are not measured [default: 4]
     #[arg(long, value_name = "S", help_heading = "Each run")]
     #[arg(value_parser = value_parser!(u32).range(..=600))]
     pub warm_up: Option<u32>,

@@ -11,6 +11,7 @@ use super::{
     Load, Run,
     figures::{Detail, Observed},
     measure::{Gathered, Supply},
+    metrics::until_tables_are_built,
     plan::Case,
     timeline::Chronicle,
 };
@@ -80,7 +81,11 @@ impl Trial {
 
     async fn measure_in_detail(&mut self) -> anyhow::Result<(Run, Detail)> {
         let clients: Vec<_> = self.chain.cluster.running().map(|n| n.client.clone()).collect();
-        let gathered = self.supply.offer_to(&clients).await;
+        let gathered = async {
+            until_tables_are_built(&clients).await?;
+            self.supply.offer_to(&clients).await
+        };
+        let gathered = gathered.await;
         self.chain.cluster.check_alive()?;
         let Gathered { tally, blocks, cpu_busy, traffic } = gathered?;
         let (chronicle, kernel) = (Chronicle::of(blocks)?, clients[0].status().await?.kernel);

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     Flaw, InvalidOpening, Labelled, Opening, Setup, Sharing,
     common::{Header, Verified, keys},
-    curve::{decode_g2, pairing},
+    curve::{decode_g2_all, pairing},
     testing::{Chain, g1, messages, scalars, seeded},
 };
 
@@ -173,7 +173,7 @@ fn one_key_punctured_twice_gives_the_pad_away_and_no_wallet_does_that() {
         let (chain, plan) = (chain(spec, &[1; 4], 8), plan(scheme, spec, 8));
         let key =
             keys::load::<NodeKey>(&chain.setup, plan.share_form(), &chain.keys.decryption_key);
-        let cross = decode_g2(&key.unwrap().scheme.cross).unwrap();
+        let cross = decode_g2_all::<crate::kernel::Fp>(&key.unwrap().scheme.cross).unwrap();
         // With no share at all: the second punctured key, evaluated at the first index.
         let attack = |sealed: Labelled| {
             let ciphertext = chain.node.verify(&[sealed]).remove(0).unwrap();

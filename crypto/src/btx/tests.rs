@@ -9,7 +9,7 @@ use super::keys::{EncryptionKey, Powers, share_form};
 use crate::{
     BackendSpec, Flaw, InvalidCiphertext, InvalidOpening, Labelled, Opening, Setup,
     common::{Header, keys},
-    curve::decode_g2,
+    curve::decode_g2_all,
     testing::{Chain, from_gt, g1, messages, scalars, seeded, stray_point},
 };
 
@@ -145,7 +145,7 @@ fn the_power_that_opens_everything_is_not_published() {
         keys::load::<Powers>(&chain.setup, share_form(&chain.setup), &chain.keys.decryption_key)
             .unwrap();
     let tau = tau_of_single_validator(&chain);
-    let powers = decode_g2(&key.scheme.points).unwrap();
+    let powers = decode_g2_all::<crate::kernel::Fp>(&key.scheme.points).unwrap();
     assert_eq!(from_gt(blstrs::pairing(&(&g1(tau)).into(), &powers[4])), element);
     assert_eq!(powers[5], G2Affine::identity());
     let withheld = crate::testing::g2(tau.pow_vartime([5])).to_compressed();

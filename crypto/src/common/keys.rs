@@ -7,9 +7,9 @@ use sotto_types::{Blob, Weight, codec};
 
 use super::{Committee, ShareForm};
 use crate::{
-    Setup, SetupError,
-    curve::{Affine, G2_BYTES, decode_g1_exactly, decode_g2},
-    kernel::{Fp, Packed},
+    KernelChoice, Setup, SetupError,
+    curve::{Affine, G2_BYTES, decode_g1_exactly, decode_g2_all},
+    kernel::{Fp, Packed, with_kernel},
     scalars::hash,
 };
 
@@ -89,7 +89,8 @@ pub(crate) fn load<T: DeserializeOwned>(
 
 /// Exactly `count` points of G2.
 pub(crate) fn points_in_g2(bytes: &[u8], count: usize) -> Result<Vec<G2Affine>, SetupError> {
-    (bytes.len() == count * G2_BYTES).then(|| decode_g2(bytes)).flatten().ok_or(DAMAGED)
+    let decode = with_kernel!(KernelChoice::selected()?, K => decode_g2_all::<K> as fn(_) -> _);
+    (bytes.len() == count * G2_BYTES).then(|| decode(bytes)).flatten().ok_or(DAMAGED)
 }
 
 /// The same, none of them the identity.

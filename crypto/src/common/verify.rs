@@ -14,7 +14,7 @@ use crate::{
     Batch, Ciphertext, InvalidCiphertext, Labelled,
     curve::{
         Affine, BadPoint, Exponent, Group, Multiples, Point, Rotate, WideBase, decode_g1,
-        weighted_sum,
+        decode_g2, weighted_sum,
     },
     kernel::{Field, Fp, Fp2, Kernel, LaneMask, Packed, pack, unpack_all},
     parallel,
@@ -69,7 +69,7 @@ struct Tables<K> {
 
 type Base<F, S> = WideBase<Point<F>, Point<S>>;
 
-/// A ciphertext that has passed the checks that need no lanes.
+/// A ciphertext whose fields are in range. Its points of G2 are added as they are decoded.
 struct Parsed<'a> {
     label: &'a [u8],
     fields: Fields<'a>,
@@ -90,7 +90,19 @@ impl<K: Kernel> Tables<K> {
         relation: &Relation,
         ciphertexts: &[Labelled],
     ) -> Vec<Result<Verified, InvalidCiphertext>> {
-        let parsed: Vec<_> = ciphertexts.iter().map(|sealed| parse(relation, sealed)).collect();
+        let mut parsed: Vec<_> = ciphertexts.iter().map(|sealed| parse(relation, sealed)).collect();
+        for number in 0..relation.in_g2.sums.len() {
+            let encodings: Vec<_> =
+                parsed.iter().flatten().map(|p| p.fields.in_g2[number]).collect();
+            let lanes = parsed.iter_mut().filter(|parsed| parsed.is_ok());
+            for (lane, point) in lanes.zip(decode_g2::<K>(&encodings)) {
+                match (usable_in_g2(point), &mut *lane) {
+                    (Ok(point), Ok(parsed)) => parsed.in_g2.push(point),
+                    (Err(fault), _) => *lane = Err(fault),
+                    (Ok(_), Err(_)) => {}
+                }
+            }
+        }
         let lanes: Vec<&Parsed> = parsed.iter().flatten().collect();
         let mut verdicts = self.check_proofs(relation, &lanes).into_iter();
         let verdict = |parsed: &Result<_, _>| match parsed {
@@ -223,15 +235,15 @@ fn parse<'a>(relation: &Relation, sealed: &'a Labelled) -> Result<Parsed<'a>, In
     }
     let responses =
         decode_scalars(fields.responses).ok_or(Malformed("its proof is out of range"))?;
-    let in_g2 = fields.in_g2.iter().map(|encoding| {
-        match G2Affine::from_compressed(encoding).into_option() {
-            None => Err(Malformed("its point is not in G2")),
-            Some(point) if point.is_identity().into() => Err(Malformed(IDENTITY)),
-            Some(point) => Ok(Affine::from(&point)),
-        }
-    });
-    let in_g2 = in_g2.collect::<Result<_, _>>()?;
-    Ok(Parsed { label: &sealed.label, fields, responses, in_g2 })
+    Ok(Parsed { label: &sealed.label, fields, responses, in_g2: Vec::new() })
+}
+
+fn usable_in_g2(point: Option<G2Affine>) -> Result<Affine<Fp2<Fp>>, InvalidCiphertext> {
+    Err(InvalidCiphertext::Malformed(match point {
+        None => "its point is not in G2",
+        Some(point) if point.is_identity().into() => IDENTITY,
+        Some(point) => return Ok(Affine::from(&point)),
+    }))
 }
 
 const IDENTITY: &str = "its point is the identity";

@@ -1,8 +1,8 @@
-//! Reading points in the standard compressed encoding, with their subgroup checks.
+//! Reading points of G1 in the standard compressed encoding, with their subgroup checks.
 
 use std::iter;
 
-use blstrs::{G1Affine, G2Affine};
+use blstrs::G1Affine;
 
 use super::{Affine, Point};
 use crate::{
@@ -11,20 +11,19 @@ use crate::{
 };
 
 pub(crate) const G1_BYTES: usize = 48;
-pub(crate) const G2_BYTES: usize = 96;
 
 const COMPRESSED: u8 = 0x80;
 const IDENTITY: u8 = 0x40;
 const LARGER_ROOT: u8 = 0x20;
 
-/// (p + 1) / 4, most significant word first.
-const SQUARE_ROOT_EXPONENT: [u64; 6] = [
+/// (p − 3) / 4, most significant word first.
+const INVERSE_ROOT_EXPONENT: [u64; 6] = [
     0x0680_447a_8e5f_f9a6,
     0x92c6_e9ed_90d2_eb35,
     0xd91d_d2e1_3ce1_44af,
     0xd9cc_34a8_3dac_3d89,
     0x07aa_ffff_ac54_ffff,
-    0xee7f_bfff_ffff_eaab,
+    0xee7f_bfff_ffff_eaaa,
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +67,7 @@ fn decompress<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Vec<Result<OnCurve, Ba
     let x: Vec<Fp> = abscissas.iter().map(|x| x.ok().flatten().unwrap_or(Fp::blank())).collect();
     let x: K = pack(&x);
     let y_squared = x.square().mul(&x).add(&K::one().times::<4>());
-    let y = square_root_candidate(&y_squared);
+    let y = inverse_root_candidate(&y_squared).mul(&y_squared);
     let on_curve = y.square().sub(&y_squared).zero_lanes();
 
     let roots: Vec<Fp> = unpack_all(&[y]);
@@ -79,7 +78,7 @@ fn decompress<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Vec<Result<OnCurve, Ba
             Some(_) if on_curve >> lane & 1 == 0 => Err(BadPoint::OffCurve),
             Some(x) => {
                 let is_larger = y.to_be_bytes() > y.neg().to_be_bytes();
-                let wants_larger = encodings[lane][0] & LARGER_ROOT != 0;
+                let wants_larger = wants_larger_root(&encodings[lane]);
                 Ok(OnCurve(Affine { x, y: if is_larger == wants_larger { y } else { y.neg() } }))
             }
         }));
@@ -87,8 +86,12 @@ fn decompress<K: Kernel>(encodings: &[[u8; G1_BYTES]]) -> Vec<Result<OnCurve, Ba
     points
 }
 
+pub(super) fn wants_larger_root(encoding: &[u8]) -> bool {
+    encoding[0] & LARGER_ROOT != 0
+}
+
 /// `None` for the identity.
-fn abscissa(encoding: &[u8; G1_BYTES]) -> Result<Option<Fp>, BadPoint> {
+pub(super) fn abscissa(encoding: &[u8; G1_BYTES]) -> Result<Option<Fp>, BadPoint> {
     let flags = encoding[0] & (COMPRESSED | IDENTITY | LARGER_ROOT);
     let mut digits = *encoding;
     digits[0] ^= flags;
@@ -99,16 +102,16 @@ fn abscissa(encoding: &[u8; G1_BYTES]) -> Result<Option<Fp>, BadPoint> {
     }
 }
 
-/// A square root of `value`, in the lanes that have one.
-fn square_root_candidate<K: Kernel>(value: &K) -> K {
+/// One over a square root of `value` or, in the lanes that have none, of its negative.
+pub(super) fn inverse_root_candidate<K: Kernel>(value: &K) -> K {
     /// Each window ends on a one, so only odd powers are needed.
     const WIDTH: usize = 5;
 
     let square = value.square();
     let odd_powers = iter::successors(Some(*value), |power| Some(power.mul(&square)));
     let odd_powers: Vec<K> = odd_powers.take(1 << (WIDTH - 1)).collect();
-    let bit = |place: usize| (SQUARE_ROOT_EXPONENT[place / 64] >> (63 - place % 64) & 1) as usize;
-    let (mut root, mut place, end) = (K::one(), 0, 64 * SQUARE_ROOT_EXPONENT.len());
+    let bit = |place: usize| (INVERSE_ROOT_EXPONENT[place / 64] >> (63 - place % 64) & 1) as usize;
+    let (mut root, mut place, end) = (K::one(), 0, 64 * INVERSE_ROOT_EXPONENT.len());
     while place < end {
         let window = place..end.min(place + if bit(place) == 1 { WIDTH } else { 1 });
         let last = window.rev().find(|&place| bit(place) == 1).unwrap_or(place);
@@ -122,13 +125,6 @@ fn square_root_candidate<K: Kernel>(value: &K) -> K {
         place = last + 1;
     }
     root
-}
-
-/// Decodes points that follow each other, and checks that each is in G2.
-pub(crate) fn decode_g2(bytes: &[u8]) -> Option<Vec<G2Affine>> {
-    let (encodings, []) = bytes.as_chunks::<G2_BYTES>() else { return None };
-    let decode = |index| G2Affine::from_compressed(&encodings[index]).into_option();
-    parallel::map(encodings.len(), decode).into_iter().collect()
 }
 
 impl Affine<Fp> {

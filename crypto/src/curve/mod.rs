@@ -1,6 +1,7 @@
 //! The groups and the pairing of BLS12-381, on any kernel.
 
 mod encoding;
+mod encoding_g2;
 mod exponent;
 mod final_exp;
 mod miller;
@@ -15,9 +16,9 @@ mod tests;
 
 use blstrs::Scalar;
 pub(crate) use encoding::{
-    BadPoint, G1_BYTES, G2_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_g2,
-    decode_on_curve, encode_g1,
+    BadPoint, G1_BYTES, decode_g1, decode_g1_all, decode_g1_exactly, decode_on_curve, encode_g1,
 };
+pub(crate) use encoding_g2::{G2_BYTES, decode_g2, decode_g2_all};
 pub(crate) use exponent::Exponent;
 use ff::Field as _;
 pub(crate) use final_exp::{PACKS_PER_RUN, final_exponentiation};

@@ -170,6 +170,26 @@ kernel_tests! {
         }
     }
 
+    fn decoding_in_g2_agrees_with_blstrs_on_any_bytes<K>() {
+        let mut encodings: Vec<_> = edge_scalars().into_iter().map(|s| g2(s).to_compressed()).collect();
+        for flags in 0..8 {
+            for mut encoding in [encodings[1], [0; G2_BYTES], [0xff; G2_BYTES]] {
+                encoding[0] = encoding[0] & 0x1f | flags << 5;
+                encodings.push(encoding);
+            }
+            // Of small abscissas, some are off the curve and the others outside G2.
+            for first in [0x80, 0xc0] {
+                let mut small = [0; G2_BYTES];
+                (small[0], small[G2_BYTES - 1]) = (first, flags);
+                encodings.push(small);
+            }
+        }
+        let is_on_curve = |bytes| bool::from(G2Affine::from_compressed_unchecked(bytes).is_some());
+        let expected: Vec<_> = encodings.iter().map(|e| G2Affine::from_compressed(e).into_option()).collect();
+        assert!(encodings.iter().zip(&expected).any(|(e, point)| is_on_curve(e) && point.is_none()));
+        assert_eq!(encodings.chunks(K::LANES).flat_map(decode_g2::<K>).collect::<Vec<_>>(), expected);
+    }
+
     fn decoding_says_what_is_wrong<K>() {
         let stray = G1Affine::from_compressed_unchecked(&stray_point(true)).unwrap();
         let shifted = (G1Projective::generator() + stray).to_compressed();

@@ -31,9 +31,12 @@ use crate::{
     parallel,
 };
 
-/// The memory for lines: so much for each row of the largest product, and a floor.
-const LINE_BYTES_PER_ROW: usize = 175 << 10;
+/// The most memory for lines: so much for each row of the largest product, and a floor. It holds
+/// every shape of a ladder, since under a heavy load block sizes roam over all of them.
+const LINE_BYTES_PER_ROW: usize = 440 << 10;
 const MIN_LINE_BYTES: usize = 48 << 20;
+/// A node fills this much of it before it has seen a batch.
+const WARM_PERCENT: usize = 65;
 
 /// Which points a product is evaluated at.
 #[derive(Debug, Clone, Copy)]
@@ -145,9 +148,9 @@ impl<K: Kernel> Engine<K> {
     }
 
     /// Checks the tables for up to `rows` rows, and computes lines for the largest and then,
-    /// from the smallest up, for as many others as the cache holds.
+    /// from the smallest up, for as many others as fit in a part of the cache.
     pub fn warm_up(&self, rows: usize) {
-        let mut free = self.cache_bytes;
+        let mut free = self.cache_bytes / 100 * WARM_PERCENT;
         let mut done = Vec::new();
         for rows in [rows].into_iter().chain(2..rows) {
             let Some((class, points)) = self.class_for(rows) else { continue };
@@ -166,7 +169,7 @@ impl<K: Kernel> Engine<K> {
         self.classes.iter().enumerate().filter(fitting).find_map(|(index, class)| {
             // Checked outside the lock, which a thread must not hold while it steals rayon's work.
             let points = class.points.get().unwrap_or_else(|| {
-                let points = class.table.checked(|offset| self.diagonals.get(offset));
+                let points = class.table.checked::<K>(|offset| self.diagonals.get(offset));
                 class.points.get_or_init(|| points)
             });
             Some((index, points.as_deref()?))

@@ -145,10 +145,10 @@ impl Shape {
                     ladder.push(best.clone());
                 }
             }
-            // Large shapes cost more for each row, and have less to spare for padding.
+            // Small tables are cheap, and the largest shapes have the least to spare for padding.
             size -= match size {
-                ..=SMALL => size.div_ceil(9),
-                _ if size < 600 => size / 5,
+                ..150 => size.div_ceil(9),
+                150..600 => size / 5,
                 _ => size / 7,
             };
         }

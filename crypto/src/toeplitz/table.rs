@@ -14,7 +14,8 @@ use zeroize::Zeroizing;
 
 use super::{level::Level, shape::Shape};
 use crate::{
-    curve::{G2_BYTES, decode_g2},
+    curve::{G2_BYTES, decode_g2_all},
+    kernel::Kernel,
     parallel,
     scalars::{hash_to_scalar, powers},
 };
@@ -49,8 +50,11 @@ impl Table {
     }
 
     /// The points, if they are in G2 and stand for the matrix that has these diagonals.
-    pub(super) fn checked(&self, diagonal: impl Fn(isize) -> G2Affine) -> Option<Vec<G2Affine>> {
-        let points = decode_g2(&self.points)?;
+    pub(super) fn checked<K: Kernel>(
+        &self,
+        diagonal: impl Fn(isize) -> G2Affine,
+    ) -> Option<Vec<G2Affine>> {
+        let points = decode_g2_all::<K>(&self.points)?;
         let challenge = hash_to_scalar("sotto table check", &[&Sha256::digest(&*self.points)]);
         let on_entries: Vec<Scalar> = powers(challenge).take(points.len()).collect();
 

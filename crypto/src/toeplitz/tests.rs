@@ -144,6 +144,22 @@ fn the_ladder_has_no_cliff_in_its_estimated_cost() {
     }
 }
 
+kernel_tests! {
+    fn the_lines_of_every_shape_in_use_fit_in_the_cache<K>() {
+        for largest in [65, 129, 257, 513] {
+            let ladder = Shape::ladder(largest, Method::Toom);
+            let cheapest = |rows: usize| {
+                let fitting = ladder.iter().filter(|shape| shape.size() >= rows);
+                fitting.min_by_key(|shape| shape.cost(K::LANES)).unwrap()
+            };
+            let mut used: Vec<_> = (2..=largest).map(cheapest).collect();
+            used.dedup();
+            let bytes: usize = used.into_iter().map(Product::<K>::bytes).sum();
+            assert!(bytes <= MIN_LINE_BYTES.max(largest * LINE_BYTES_PER_ROW), "{largest}: {bytes}");
+        }
+    }
+}
+
 #[test]
 fn a_wrong_table_is_found_and_changes_no_result() {
     let mut matrix = Matrix::new(6, &[Shape::toom(&[3], 2)]);
@@ -159,12 +175,14 @@ fn a_wrong_table_is_found_and_changes_no_result() {
 fn the_cache_of_lines_keeps_to_its_budget() {
     let matrix = Matrix::new(12, &[4, 8, 12].map(|ways| Shape::toom(&[ways], 1)));
     let mut engine = matrix.engine::<Fp>();
-    engine.cache_bytes = engine.classes[0].line_bytes + engine.classes[2].line_bytes;
+    let two_classes = engine.classes[0].line_bytes + engine.classes[2].line_bytes;
+    engine.cache_bytes = 100 * two_classes.div_ceil(WARM_PERCENT);
     let cached = |engine: &Engine<Fp>| -> Vec<usize> {
         engine.cache.lock().unwrap().iter().map(|(class, _)| *class).collect()
     };
     engine.warm_up(12);
     assert_eq!(cached(&engine), [2, 0]);
+    engine.cache_bytes = two_classes;
     matrix.check(&engine, &scalars(7, 2), 8);
     assert_eq!(cached(&engine), [0, 1]);
     matrix.check(&engine, &scalars(11, 2), 12);

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet, VecDeque},
+    iter,
     time::Duration,
 };
 
@@ -162,15 +163,34 @@ impl Replica {
     }
 
     pub(crate) fn start_admission_jobs(&mut self) {
-        let admission = &mut self.admission;
-        while admission.jobs.len() < MAX_JOBS && !admission.queue.is_empty() {
-            let taken = admission.queue.drain(..admission.queue.len().min(MAX_GOSSIP_ENVELOPES));
-            let (sources, envelopes) = taken.map(|(source, e, _)| ((source, e.id()), e)).unzip();
+        while self.admission.jobs.len() < MAX_JOBS && !self.admission.queue.is_empty() {
+            let unchecked = iter::from_fn(|| self.next_unchecked()).take(MAX_GOSSIP_ENVELOPES);
+            let (sources, envelopes): (_, Vec<_>) =
+                unchecked.map(|(source, envelope)| ((source, envelope.id()), envelope)).unzip();
+            if envelopes.is_empty() {
+                break;
+            }
+            let admission = &mut self.admission;
             admission.jobs_started += 1;
             admission.jobs.insert(admission.jobs_started, sources);
             let work = Work::Admit { number: admission.jobs_started, envelopes };
             self.outbox.push(Command::Compute(Job { chain: self.chain.clone(), work }));
         }
+    }
+
+    /// Under load, blocks overtake the gossip that waits here, and their check serves for it too.
+    fn next_unchecked(&mut self) -> Option<(Source, Envelope)> {
+        while let Some((source, envelope, _)) = self.admission.queue.pop_front() {
+            let id = envelope.id();
+            let checked = self.slots.iter().find_map(|slot| slot.checked.get(&id)).cloned();
+            let known = self.knows(&id);
+            if source.peer().is_none() || !known && checked.is_none() {
+                return Some((source, envelope));
+            }
+            self.admission.finish(source, &id);
+            self.take_back(checked.iter().filter(|_| !known));
+        }
+        None
     }
 
     pub(crate) fn on_verdicts(&mut self, number: u64, verdicts: Verdicts) {
@@ -199,7 +219,7 @@ impl Replica {
         self.gossip(fresh);
     }
 
-    /// Returns the envelopes of an abandoned block, which this node may not have had before.
+    /// Pools envelopes that were checked as part of a block, and that this node may not have had.
     pub(crate) fn take_back<'a>(&mut self, envelopes: impl Iterator<Item = &'a CheckedEnvelope>) {
         for envelope in envelopes {
             // A refusal means that the nonce is used, or that a better envelope has it.

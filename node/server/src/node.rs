@@ -113,7 +113,12 @@ impl Node {
         if identity.is_some() {
             let (decryptor, size) = (home.decryptor.clone(), spec.parameters.max_block_envelopes);
             let pool = Pool::new(1, Urgency::Background, &supervisor)?;
-            pool.spawn((), move || decryptor.warm_up(size as usize));
+            let building = metrics.building_tables.clone();
+            building.set(1);
+            pool.spawn((), move || {
+                decryptor.warm_up(size as usize);
+                building.set(0);
+            });
         }
         tracing::info!(
             chain = %spec.id(),

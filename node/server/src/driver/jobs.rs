@@ -6,11 +6,13 @@
 
 use std::{
     collections::BTreeMap,
+    io,
     sync::{Arc, Mutex},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use sotto_crypto::lengthen_time_slice;
 use sotto_replica::{Event, Job, JobKind};
 use sotto_types::Round;
 
@@ -84,13 +86,14 @@ impl Jobs {
 
 impl<P: Ord + Send + 'static> Pool<P> {
     pub fn new(threads: usize, urgency: Urgency, supervisor: &Supervisor) -> anyhow::Result<Self> {
-        let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let builder = match urgency {
-            Urgency::Urgent => builder.thread_name(|_| "urgent job".into()),
-            Urgency::Background => {
-                builder.thread_name(|_| "background job".into()).start_handler(|_| give_way())
+        let name = if urgency == Urgency::Urgent { "urgent job" } else { "background job" };
+        let builder =
+            ThreadPoolBuilder::new().num_threads(threads).thread_name(move |_| name.into());
+        let builder = builder.start_handler(move |_| {
+            if let Err(error) = give_way(urgency) {
+                tracing::warn!(%error, "cannot lower the priority of a thread for cryptography");
             }
-        };
+        });
         let queue = Arc::new(Mutex::new(Queue { waiting: BTreeMap::new(), serial: 0 }));
         Ok(Self { threads: builder.build()?, queue, supervisor: supervisor.clone() })
     }
@@ -112,15 +115,17 @@ impl<P: Ord + Send + 'static> Pool<P> {
     }
 }
 
-/// Only on Linux is niceness a thread's own.
-fn give_way() {
-    // At this distance a thread gets a quarter of a contested core.
-    const NICENESS: i32 = 5;
-    if cfg!(target_os = "linux")
-        && let Err(error) = rustix::process::nice(NICENESS)
-    {
-        tracing::warn!(%error, "cannot lower the priority of background jobs");
+/// A vote passes through several threads, each of which would otherwise wait for a core.
+fn give_way(urgency: Urgency) -> io::Result<()> {
+    // At this distance a thread gets a tenth of a contested core.
+    const NICENESS: i32 = 10;
+
+    // Only on Linux is niceness a thread's own.
+    if urgency == Urgency::Background && cfg!(target_os = "linux") {
+        rustix::process::nice(NICENESS)?;
     }
+    // Both are longer than any default, and urgent work interrupts the rest.
+    lengthen_time_slice(Duration::from_millis(if urgency == Urgency::Urgent { 4 } else { 10 }))
 }
 
 #[cfg(test)]

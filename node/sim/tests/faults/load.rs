@@ -149,18 +149,21 @@ fn ten_times_too_much_load_is_pushed_back_with_bounded_lag_and_full_blocks() {
     assert!(script.replica(0).mempool().len() < 600);
 }
 
-/// Processors that take a second for each job, and no network.
+/// Processors that take a second for each job, and a network that carries only gossip.
 struct SlowToCheck;
 
 impl Conditions for SlowToCheck {
     fn transmit(
         &mut self,
         _: (NodeIndex, NodeIndex),
-        _: &Message,
+        message: &Message,
         _: Timestamp,
         _: &mut StdRng,
-        _: &mut dyn FnMut(Duration),
+        deliver: &mut dyn FnMut(Duration),
     ) {
+        if matches!(message, Message::Envelopes(_)) {
+            deliver(Duration::ZERO);
+        }
     }
 
     fn compute(&mut self, _: Task, _: &Job, _: &mut StdRng) -> Duration {
@@ -182,4 +185,33 @@ fn when_checks_lag_only_envelopes_that_would_expire_meanwhile_are_pushed_back() 
     script.submit(0, &hurried).unwrap();
     assert!(matches!(script.answers.get(&hurried.id()), Some(Err(Refusal::Busy(_)))));
     script.assert_live(0);
+}
+
+/// Under load a block overtakes the gossip of its envelopes, which then needs no check of its own.
+#[test]
+fn an_envelope_that_was_checked_in_a_block_is_pooled_without_a_second_check() {
+    let mut script = Script::started(honest(4));
+    // Node 3 gets the block, but no gossip, and commits nothing.
+    script.rule(|_, to, message| match (claim(message), message) {
+        (_, Message::Envelopes(_)) => to != 3,
+        (Some(Claim::CommitVote(_)), _) => false,
+        _ => true,
+    });
+    let terms = script.usual_terms(0, 1).unwrap();
+    let envelope = script.transfer(1, terms, Amount(5), None);
+    script.submit(0, &envelope).unwrap();
+    let sent = script.sent.clone();
+    script.wait(|world| {
+        let mut blocks = world.monitor.seen.blocks.values();
+        blocks.find(|block| !block.payload().is_empty()).is_some_and(|block| {
+            let vote = Some(Claim::Vote(block.reference()));
+            sent.borrow().iter().any(|(from, _, message)| *from == 3 && claim(message) == vote)
+        })
+    });
+    assert!(script.replica(3).mempool().is_empty());
+
+    script.conditions = Box::new(SlowToCheck);
+    script.inject(0, 3, Message::Envelopes(vec![envelope.bytes().clone()])).unwrap();
+    script.run_for(Duration::from_millis(10)).unwrap();
+    assert!(script.replica(3).mempool().get(&envelope.id()).is_some());
 }
