@@ -24,6 +24,7 @@ mod cross;
 mod deal;
 mod decrypt;
 mod keys;
+mod merge;
 mod placement;
 mod plan;
 mod quoted;

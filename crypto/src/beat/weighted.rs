@@ -11,28 +11,28 @@ use std::ops::Range;
 use blstrs::{G2Affine, Scalar};
 use sotto_types::{Blob, ValidatorId, Weights, codec};
 
-use super::cross::Row;
+use super::{cross::Row, merge};
 use crate::{
     SetupError,
     common::{Bases, Quorum, keys},
-    curve::{Affine, G1_BYTES, Group, Partners, Point, Split, SplitBase, split_sum, weighted_rows},
-    kernel::{Fp, Fp2, Fp12, Kernel, Packed, pack, unpack_all},
+    curve::{Affine, G1_BYTES, Partners, weighted_rows},
+    kernel::{Fp, Fp2, Fp12, Kernel, Packed, pack_all, unpack_all},
     parallel, shamir,
 };
 
 /// Costs in multiplications in Fp.
 mod cost {
-    pub const LINES: usize = 2000;
-    pub const MILLER_TERM: usize = 2200;
+    pub const LINES: usize = 4000;
+    pub const MILLER_TERM: usize = 1700;
     pub const PRODUCT_IN_G1: usize = 2200;
-    pub const DOUBLINGS_IN_G2: usize = 2800;
-    pub const TERM_IN_G2: usize = 3000;
+    pub const DOUBLINGS_IN_G2: usize = 1400;
+    pub const TERM_IN_G2: usize = 1400;
 }
 
-/// How many sums in G2 have their lines in memory at once.
+/// About how many sums in G2 have their lines in memory at once.
 const MERGED_PER_RUN: usize = 2048;
-/// How many units have their multiples in memory at once, in each task.
-const UNITS_PER_SUM: usize = 32;
+/// So many packs of positions share the inversions of their sums in G2.
+const PACKS_PER_SUM: usize = 32;
 
 pub(super) struct Weighted<K> {
     weights: Weights,
@@ -135,8 +135,12 @@ impl<K: Kernel> Weighted<K> {
 
     fn merged_pads(&self, shares: &Shares, rows: &[Row], cross: &[Fp12<Fp>]) -> Vec<Fp12<Fp>> {
         let mut pads = vec![Fp12::blank(); rows.len()];
-        for run in positions(rows).chunks(MERGED_PER_RUN / shares.signers.len()) {
-            let partners = Partners::<K>::new(self.merge(shares, run));
+        let positions = positions(rows);
+        let merged = self.merge(shares, &positions);
+        let longest = (MERGED_PER_RUN / shares.signers.len()).next_multiple_of(K::LANES);
+        for (first, run) in (0..).step_by(longest).zip(positions.chunks(longest)) {
+            let points = merged.chunks(positions.len()).flat_map(|all| &all[first..][..run.len()]);
+            let partners = Partners::<K>::new(points.copied().collect());
             partners.warm_up();
             // In order of position, so that neighbours find each other's lines in the cache.
             let place = |row: usize| Some((run.binary_search(&rows[row].position).ok()?, row));
@@ -160,16 +164,21 @@ impl<K: Kernel> Weighted<K> {
     /// For each signer in turn, Σ λ·γ over its units at each of `positions`.
     fn merge(&self, shares: &Shares, positions: &[usize]) -> Vec<G2Affine> {
         let weight = self.weights.total().0 as usize;
-        let sums = shares.signers.iter().flat_map(|(units, coefficients)| {
-            let sum =
-                move |position| (&self.points[position * weight..][units.clone()], coefficients);
-            positions.iter().map(sum)
+        let runs: Vec<_> = positions.chunks(PACKS_PER_SUM * K::LANES).collect();
+        let sums = parallel::map(shares.signers.len() * runs.len(), |task| {
+            let ((units, factors), run) =
+                (&shares.signers[task / runs.len()], runs[task % runs.len()]);
+            let column = |unit: usize| {
+                let point =
+                    |at: &usize| Affine::from(&self.points[at * weight + units.start + unit]);
+                pack_all(&run.iter().map(point).collect::<Vec<_>>())
+            };
+            let sum = merge::weighted_vartime::<K>(column, factors).unwrap_or_default();
+            let mut sum: Vec<Affine<Fp2<Fp>>> = unpack_all(&sum);
+            sum.resize(run.len(), Affine::blank());
+            sum
         });
-        let sums: Vec<(&[G2Affine], &Vec<Scalar>)> = sums.collect();
-        let packs: Vec<_> = sums.chunks(K::LANES).collect();
-        let packs = parallel::map(packs.len(), |pack| sums_in_g2::<K>(packs[pack]));
-        let points: Vec<Affine<Fp2<Fp>>> = unpack_all(&Point::to_affine_all(&packs));
-        points.iter().take(sums.len()).map(G2Affine::from).collect()
+        sums.iter().flatten().map(G2Affine::from).collect()
     }
 }
 
@@ -188,21 +197,4 @@ fn scale<K: Kernel>(points: &Bases, signers: &[(Range<usize>, Vec<Scalar>)]) -> 
     });
     let row = |row: usize| by_signer.iter().flat_map(|rows| &rows[row]).copied().collect();
     (0..points.len()).map(row).collect()
-}
-
-/// In each lane, the sum of its points times its scalars.
-fn sums_in_g2<K: Kernel>(lanes: &[(&[G2Affine], &Vec<Scalar>)]) -> Point<Fp2<K>> {
-    let term = |unit: usize| {
-        let points =
-            lanes.iter().map(|(points, _)| points.get(unit).map_or(Affine::blank(), Affine::from));
-        let scalars =
-            lanes.iter().map(|(_, scalars)| scalars.get(unit).copied().unwrap_or_default());
-        let points: Affine<Fp2<K>> = pack::<_, Affine<Fp2<Fp>>>(&points.collect::<Vec<_>>());
-        (SplitBase::new(&points.to_point()), Split::each(scalars))
-    };
-    let units = lanes.iter().map(|(points, _)| points.len()).max().unwrap_or_default();
-    (0..units).step_by(UNITS_PER_SUM).fold(Point::blank(), |sum, first| {
-        let terms: Vec<_> = (first..units.min(first + UNITS_PER_SUM)).map(term).collect();
-        sum.plus(&split_sum(terms.iter().map(|(base, scalars)| (base, scalars))))
-    })
 }

@@ -171,7 +171,7 @@ pub(crate) struct LineTable<K> {
 
 impl<K: Kernel> LineTable<K> {
     /// Enough to make the shared inversions cheap.
-    const PACKS_PER_GROUP: usize = if K::LANES == 1 { 16 } else { 4 };
+    const PACKS_PER_GROUP: usize = 16;
     const POINTS_PER_GROUP: usize = Self::PACKS_PER_GROUP * K::LANES;
 
     pub fn new(points: impl Iterator<Item = G2Affine>) -> Self {

@@ -190,6 +190,18 @@ impl<K: Kernel> Rotate for Point<Fp2<K>> {
     }
 }
 
+impl<K: Kernel> Affine<Fp2<K>> {
+    /// For points of G2, whose endomorphism needs no inversion.
+    pub fn all_times_minus_x(points: &[Self]) -> Vec<Self> {
+        let [on_x, on_y]: [Fp2<K>; 2] = TWIST.each_ref().map(splat);
+        let image = |Self { x, y }: &Self| Self {
+            x: x.conjugate().mul(&on_x),
+            y: y.conjugate().mul(&on_y).neg(),
+        };
+        points.iter().map(image).collect()
+    }
+}
+
 impl<F: Field> Packed for Point<F> {
     type Kernel = F::Kernel;
     const PARTS: usize = 3 * F::PARTS;

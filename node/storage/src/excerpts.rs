@@ -146,16 +146,30 @@ impl ExcerptIndex {
         positions.zip(read).map(transaction).collect()
     }
 
+    /// Has the disk fetch transactions from many blocks side by side, before they are read in turn.
+    pub fn prefetch(&self, transactions: &[(Bookmark, usize)]) {
+        for &(block, position) in transactions {
+            index::prefetch(&self.file, row_offset(block, position + 1), ROW_BYTES);
+        }
+        let rows = transactions.iter().flat_map(|&(block, at)| self.rows(block, at + 1..at + 2));
+        for Span { offset, length } in rows.flatten().flat_map(|row| row.spans) {
+            self.log.prefetch(offset, length as usize);
+        }
+    }
+
     pub fn sync(&self) -> io::Result<()> {
         self.file.sync_data()
     }
 
-    /// Neighbouring rows have neighbouring spans, so it takes three reads however many there are.
-    fn read(&self, block: Bookmark, wanted: Range<usize>) -> anyhow::Result<Vec<[Blob; 2]>> {
+    fn rows(&self, block: Bookmark, wanted: Range<usize>) -> anyhow::Result<Vec<Row>> {
         let mut bytes = vec![0; ROW_BYTES * wanted.len()];
         self.file.fill(&mut bytes, row_offset(block, wanted.start)).context(DAMAGED)?;
-        let found: Vec<Row> =
-            bytes.chunks(ROW_BYTES).map(codec::decode).collect::<Result<_, _>>()?;
+        Ok(bytes.chunks(ROW_BYTES).map(codec::decode).collect::<Result<_, _>>()?)
+    }
+
+    /// Neighbouring rows have neighbouring spans, so it takes three reads however many there are.
+    fn read(&self, block: Bookmark, wanted: Range<usize>) -> anyhow::Result<Vec<[Blob; 2]>> {
+        let found = self.rows(block, wanted.clone())?;
         let Some((first, last)) = found.first().zip(found.last()) else { return Ok(Vec::new()) };
         let stretch = |side: usize| {
             let start = first.spans[side].offset;

@@ -130,12 +130,16 @@ impl History {
         {
             return Ok(None);
         }
-        let (mut next, mut transactions) = (from.unwrap_or(head), Vec::new());
-        while next > 0 && transactions.len() < limit {
+        let (mut next, mut places) = (from.unwrap_or(head), Vec::new());
+        while next > 0 && places.len() < limit {
             let activity::Entry { place, previous, .. } = entry(next)?;
-            transactions.push(self.transaction_at(place)?.with_context(damaged)?);
+            places.push(place);
             next = previous;
         }
+        let locate = |at: &Place| Some((self.heights.get(at.height).ok()?, at.position as usize));
+        self.excerpts.prefetch(&places.iter().filter_map(locate).collect::<Vec<_>>());
+        let read = |place| self.transaction_at(place)?.with_context(damaged);
+        let transactions = places.into_iter().map(read).collect::<anyhow::Result<_>>()?;
         Ok(Some(Activity { transactions, next: (next > 0).then_some(next) }))
     }
 

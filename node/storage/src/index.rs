@@ -7,11 +7,13 @@
 use std::{
     fs::{File, OpenOptions},
     io,
+    num::NonZeroU64,
     ops::Range,
     os::unix::fs::FileExt,
     path::Path,
 };
 
+use rustix::fs::{Advice, fadvise};
 use serde::{Deserialize, Serialize};
 use sotto_types::{Height, Timestamp, TxId};
 
@@ -19,6 +21,14 @@ use crate::frame::Source;
 
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Starts reading into the kernel's cache, and does not wait.
+pub(crate) fn prefetch(file: &File, offset: u64, length: usize) {
+    if let Some(length) = NonZeroU64::new(length as u64) {
+        // It is only a hint: the read that follows reports any fault.
+        let _ = fadvise(file, offset, Some(length), Advice::WillNeed);
+    }
 }
 
 /// Where a transaction is in the chain.

@@ -57,6 +57,10 @@ impl LogReader {
         self.file.fill(&mut bytes, offset).map(|()| bytes)
     }
 
+    pub fn prefetch(&self, offset: u64, length: usize) {
+        crate::index::prefetch(&self.file, offset, length);
+    }
+
     pub fn size_bytes(&self) -> io::Result<u64> {
         self.file.size()
     }
