@@ -22,7 +22,8 @@ pub(super) type Wide<W> = [W; 16];
 /// A kernel that can put off reduction. Its whole [`Tower`] follows from these operations.
 ///
 /// A factor is an element, or a sum made here of elements or of such sums.
-pub(crate) trait Lazy: Enter + Copy {
+pub(crate) trait Lazy: Copy {
+    type Lanes: Enter;
     type Word: Word;
 
     fn wide_product(a: &Fp2<Self>, b: &Fp2<Self>) -> WidePair<Self>;
@@ -36,6 +37,13 @@ pub(crate) trait Lazy: Enter + Copy {
     fn add_reduced(wide: &WidePair<Self>, target: &mut Fp2<Self>);
     /// Sets `target` to three times `wide`, with twice `target` added or taken away.
     fn finish_cyclotomic<const ADD: bool>(wide: &WidePair<Self>, target: &mut Fp2<Self>);
+}
+
+impl<L: Lazy> Enter for L {
+    #[inline(always)]
+    fn enter<R>(body: impl FnOnce() -> R) -> R {
+        L::Lanes::enter(body)
+    }
 }
 
 /// An element of Fp2 before its reduction.

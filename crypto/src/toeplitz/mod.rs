@@ -31,12 +31,12 @@ use crate::{
     parallel,
 };
 
-/// The most memory for lines: so much for each row of the largest product, and a floor. It holds
+/// The most memory for lines: so much for each row of the largest product, on top of a base. It holds
 /// every shape of a ladder, since under a heavy load block sizes roam over all of them.
 const LINE_BYTES_PER_ROW: usize = 440 << 10;
-const MIN_LINE_BYTES: usize = 48 << 20;
+const BASE_LINE_BYTES: usize = 48 << 20;
 /// A node fills this much of it before it has seen a batch.
-const WARM_PERCENT: usize = 65;
+const WARM_PERCENT: usize = 54;
 
 /// Which points a product is evaluated at.
 #[derive(Debug, Clone, Copy)]
@@ -110,7 +110,7 @@ impl<K: Kernel> Engine<K> {
             diagonals,
             classes: tables.into_iter().map(class).collect(),
             cache: Mutex::default(),
-            cache_bytes: MIN_LINE_BYTES.max(rows * LINE_BYTES_PER_ROW),
+            cache_bytes: BASE_LINE_BYTES + rows * LINE_BYTES_PER_ROW,
         })
     }
 

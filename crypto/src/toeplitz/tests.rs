@@ -155,7 +155,8 @@ kernel_tests! {
             let mut used: Vec<_> = (2..=largest).map(cheapest).collect();
             used.dedup();
             let bytes: usize = used.into_iter().map(Product::<K>::bytes).sum();
-            assert!(bytes <= MIN_LINE_BYTES.max(largest * LINE_BYTES_PER_ROW), "{largest}: {bytes}");
+            println!("{largest}: {bytes}");
+            assert!(bytes <= BASE_LINE_BYTES + largest * LINE_BYTES_PER_ROW);
         }
     }
 }

@@ -8,17 +8,11 @@ use super::{
 use crate::kernel::{
     Fp2,
     lazy::{Lazy, WidePair, Word},
-    unrolled::{Enter, for_each_limb, vectorized},
+    unrolled::{for_each_limb, vectorized},
 };
 
-impl<L: Lanes> Enter for Fma<L> {
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        L::enter(body)
-    }
-}
-
 impl<L: Lanes> Lazy for Fma<L> {
+    type Lanes = L;
     type Word = L::Word;
 
     fn wide_product(Fp2([a0, a1]): &Fp2<Self>, Fp2([b0, b1]): &Fp2<Self>) -> WidePair<Self> {

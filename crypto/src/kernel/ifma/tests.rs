@@ -127,9 +127,9 @@ fn a_batch_keeps_to_its_count_of_multiplications() {
 
         for (phase, count, limit) in [
             ("verify", verify, 90_000),
-            ("share", share, 39_000),
-            ("precompute", precompute, 520_000),
-            ("combine and open", combine + open, 285_000),
+            ("share", share, 33_000),
+            ("precompute", precompute, 380_000),
+            ("combine and open", combine + open, 260_000),
         ] {
             let each = count / SIZE as u64;
             println!("{phase}: {each} IFMA instructions a ciphertext");
